@@ -145,4 +145,4 @@ class Monitor:
 
 def options_named(*names: str) -> Callable[[Any], Mapping[str, float]]:
     """For `Monitor.numbers`."""
-    return lambda run: {name: run.numbers[name] for name in names}
+    return lambda run: {name: run.number(name) for name in names}

@@ -208,11 +208,13 @@ def make_jobs(runs: list[Run], threads: int, skip: frozenset[int] = frozenset())
     jobs = []
     for setup, indices in groups.items():
         plan = Plan(setup, [runs[index] for index in indices])
-        most = plan.driver.runs_at_once
+        most, width = plan.driver.runs_at_once, plan.driver.layout.width
         # A job's fixed cost would show in short runs that keep no curves, so those get more lanes.
         if most > 1 and not setup.recording.curves and setup.recording.rounds <= 200_000:
             most *= 8
-        share = -(-len(indices) // (4 * threads)) * 4 if len(groups) < threads else len(indices)
+        share = (
+            -(-len(indices) // (width * threads)) * width if len(groups) < threads else len(indices)
+        )
         size = min(most, max(8, share))
         tiles = (indices[first : first + size] for first in range(0, len(indices), size))
         jobs += [Job(plan, [runs[index] for index in tile], tile) for tile in tiles]

@@ -26,7 +26,8 @@ class Plan:
         needed = {each.record for each in monitors if each.update}
         kind = next(each for each in _DRIVERS if needed <= set(each.records(setup)))
         self.monitors = [guard(setup, kind.records(setup)), *monitors]
-        self.driver = kind(setup, self.monitors, list(self.constants(runs[:1])), len(runs))
+        constants = self.constants(runs[:1]) | self._options(runs)
+        self.driver = kind(setup, self.monitors, constants, len(runs))
         self.output = output_of(setup)
         self.halved = [each.halved for each in monitors if each.halved]
         self.timetable = Timetable.of(self.recording, bool(self.halved))
@@ -36,16 +37,19 @@ class Plan:
 
     def constants(self, runs: list[Run]) -> Columns:
         """Every number that the kernel reads, for each run."""
-        numeric = [name for name, each in self.setup.optimizer.options.items() if each.is_numeric]
         owners: dict[str, list[Any]] = {"problem": [run.problem.constants for run in runs]}
         for k, monitor in enumerate(self.monitors):
             owners[f"monitor{k}"] = list(map(monitor.numbers, runs)) if monitor.numbers else [{}]
         columns = {f"{k}.{name}": [o[name] for o in v] for k, v in owners.items() for name in v[0]}
-        columns |= {f"optimizer.{name}": [run.options[name] for run in runs] for name in numeric}
-        told = [run.told for run in runs]
-        columns |= {f"optimizer.{name}": [each[name] for each in told] for name in told[0]}
         arrays = {name: np.array(values, dtype=float) for name, values in columns.items()}
-        return {"key": draws.keys([run.seed for run in runs])} | arrays
+        return {"key": draws.keys([run.seed for run in runs])} | arrays | self._options(runs)
+
+    def _options(self, runs: list[Run]) -> Columns:
+        numeric = [name for name, each in self.setup.optimizer.options.items() if each.is_numeric]
+        columns = {name: [run.options[name] for run in runs] for name in numeric}
+        told = [run.told for run in runs]
+        columns |= {name: [each[name] for each in told] for name in told[0]}
+        return {f"optimizer.{name}": np.array(values, float) for name, values in columns.items()}
 
     def kernel(self, *arguments: Any) -> Any:
         """The compiled driver. Its arguments have the same types in every job."""

@@ -1,7 +1,7 @@
 """Plain Python functions in, cached machine code out. Importing this does not import Numba."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import lru_cache, wraps
 from types import FunctionType
 from typing import Any, ParamSpec, TypeVar
 
@@ -45,6 +45,17 @@ def is_off() -> bool:
     import numba
 
     return bool(numba.config.DISABLE_JIT)
+
+
+@lru_cache
+def vector_width() -> int:
+    """How many floats fill a register of the processor that Numba compiles for."""
+    from numba import config
+    from numba.core.codegen import get_host_cpu_features
+
+    chosen = config.CPU_FEATURES
+    features = (get_host_cpu_features() if chosen is None else chosen).split(",")
+    return 8 if "+avx512f" in features else 4 if "+avx" in features else 2
 
 
 def bind(function: Callable[P, R], **parts: Any) -> Callable[P, R]:

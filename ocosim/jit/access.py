@@ -37,6 +37,15 @@ class Store(Move):
 
 
 @dataclass(frozen=True)
+class Copy(Move):
+    """`copy(target, to, source, at)`: loads and stores for so many lanes, in whole vectors."""
+
+    load: Load
+    store: Store
+    lanes: int
+
+
+@dataclass(frozen=True)
 class Stack(Move):
     """`reserve()`: pointers to `count` blocks of `size` floats on the stack.
 

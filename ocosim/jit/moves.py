@@ -8,7 +8,8 @@ from numba import typeof, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ocosim.jit.access import Across, Amend, InTurn, Load, Move, Name, Stack, Store
+from ocosim.jit import vector_width
+from ocosim.jit.access import Across, Amend, Copy, InTurn, Load, Move, Name, Stack, Store
 from ocosim.jit.named import amend_intrinsic, name_intrinsic
 
 _DOUBLE = ir.DoubleType()
@@ -79,6 +80,26 @@ def _store(move: Store) -> Any:
     return store
 
 
+def _copy(move: Copy) -> Any:
+    @intrinsic
+    def copy(_: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            width = min(move.lanes, vector_width())
+            kind = (ir.VectorType(_DOUBLE, width) if width > 1 else _DOUBLE).as_pointer()
+            reads = _places(context, builder, source, values[2:], move.load)
+            writes = _places(context, builder, target, values, move.store)
+            for (read, region), (written, other) in zip(reads, writes):
+                for lane in map(values[1].type, range(0, move.lanes, width)):
+                    a, b = (builder.bitcast(builder.gep(p, [lane]), kind) for p in (read, written))
+                    value = _in_region(builder, builder.load(a, align=8), region)
+                    _in_region(builder, builder.store(value, b, align=8), other)
+            return context.get_dummy_value()
+
+        return types.none(target, types.intp, source, types.intp), build
+
+    return copy
+
+
 def _stack(move: Stack) -> Any:
     @intrinsic
     def reserve(_: Any) -> Any:
@@ -97,9 +118,10 @@ def _stack(move: Stack) -> Any:
     return reserve
 
 
-def _loop_hints(module: Any) -> Any:
+def _loop_hints(module: Any, lanes: int) -> Any:
     # A width is not asked for: LLVM would then print a remark on any rule that it cannot widen.
-    hints = [["llvm.loop.unroll.disable"], ["llvm.loop.interleave.count", ir.IntType(32)(1)]]
+    vectors = ir.IntType(32)(max(1, lanes // vector_width()))
+    hints = [["llvm.loop.unroll.disable"], ["llvm.loop.interleave.count", vectors]]
     nodes = [module.add_metadata(hint) for hint in hints]
     # A loop's node must be unique, and must name itself first.
     loop = ir.MDValue(module, nodes, name=str(len(module.metadata)))
@@ -116,13 +138,16 @@ def _across(move: Across) -> Any:
             call, index = context.get_function(stage, inner), context.get_value_type(types.intp)
             if move.lanes == 1:
                 return call(builder, [index(0), values[1]])
+            # For Intel's processors LLVM would use half of each register. llvmlite knows only
+            # the attributes without a value.
+            set.add(builder.function.attributes, '"prefer-vector-width"="512"')
             found = cgutils.alloca_once_value(builder, cgutils.false_bit)
             with cgutils.for_range(builder, index(move.lanes)) as loop:
                 builder.store(
                     builder.or_(builder.load(found), call(builder, [loop.index, values[1]])), found
                 )
                 latch = builder.block
-            latch.terminator.set_metadata("llvm.loop", _loop_hints(builder.module))
+            latch.terminator.set_metadata("llvm.loop", _loop_hints(builder.module, move.lanes))
             return builder.load(found)
 
         return types.boolean(stage, argument), build
@@ -151,6 +176,7 @@ def as_intrinsic(move: Move) -> Any:
     makers: dict[type, Any] = {
         Load: _load,
         Store: _store,
+        Copy: _copy,
         Stack: _stack,
         Across: _across,
         InTurn: _in_turn,

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ocosim.jit import primitives
-from ocosim.jit.access import Across, InTurn, Load, Stack, Store
+from ocosim.jit.access import Across, Copy, InTurn, Load, Stack, Store
 from ocosim.jit.primitives import Array
 
 
@@ -31,6 +31,11 @@ def load(move: Load, memory: Any, at: int) -> tuple[float, ...]:
 def store(move: Store, memory: Any, at: int, values: tuple[float, ...]) -> None:
     for (array, index), value in zip(_places(move, memory, at), values, strict=True):
         array[index] = value
+
+
+def _copy(move: Copy, target: Any, to: int, source: Any, at: int) -> None:
+    for lane in range(move.lanes):
+        store(move.store, target, to + lane, load(move.load, source, at + lane))
 
 
 def _reserve(move: Stack) -> tuple[Array, ...]:
@@ -80,6 +85,7 @@ vars(_MATH).update(vars(math), **{name: _never_raising(name) for name in _MATH_N
 _MOVES: dict[type, Any] = {
     Load: load,
     Store: store,
+    Copy: _copy,
     Stack: _reserve,
     Across: _across,
     InTurn: _in_turn,

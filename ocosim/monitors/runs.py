@@ -38,6 +38,11 @@ class Run:
     def numbers(self) -> Values:
         return self.problem.constants | as_numbers(self.optimizer.own_options, self.options)
 
+    def number(self, name: str) -> float:
+        """One of `numbers`. The problem's are at hand."""
+        own = name in self.optimizer.own_options
+        return (self.numbers if own else self.problem.constants)[name]
+
     @property
     def told(self) -> Values:
         """The numbers of `o` that come from the problem."""

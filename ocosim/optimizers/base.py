@@ -42,6 +42,10 @@ class Rule:
     envelope: Envelope | None = None
     has_lr: bool = True
     """False where the direction is the whole move. Its lr of 1 is then never reported."""
+    clockwork: tuple[str, ...] = ()
+    """The state that follows from t and the options other than the step, whatever the losses."""
+    reads_x: bool = True
+    """If not, one run's steps are worked out for many rounds at once. That pays for slow ones."""
 
     @property
     def named(self) -> Function:

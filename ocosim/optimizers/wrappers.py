@@ -26,7 +26,8 @@ def wrapped(rule: Rule, change: Function, names: tuple[str, ...], **kept: float)
         result = inner(g, x, named(state[:own]), amend(o, values), t)
         return result[:2] + (result[2][:] + more,) + result[3:]  # noqa: RUF005
 
-    return replace(rule, update=update, state={**rule.state, **kept})
+    state = {**rule.state, **kept}
+    return replace(rule, update=update, state=state, clockwork=(*rule.clockwork, *kept))
 
 
 def _over_root_t(kept: State, o: Any, t: float) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from ocosim.core.errors import UsageError
 from ocosim.core.interfaces import Array, Label, State, View, sums
 from ocosim.core.options import Option, count, positive
+from ocosim.jit.primitives import rarely
 from ocosim.problems.base import geometry
 from ocosim.problems.separable import COMPARATOR, Isotropic
 
@@ -20,7 +21,7 @@ _LEVELS = {
 def blocks(x: float, state: State, o: Any, t: float, noise: float, entry: float) -> Any:
     slope, phase = state
     g = o.spike if phase < o.width else o.drift
-    return g * x, g, (slope + g, phase + 1 if phase + 1 < o.period else 0.0)
+    return g * x, g, (slope + g, 0.0 if rarely(phase + 1 >= o.period) else phase + 1)
 
 
 def spikes(x: float, state: State, o: Any, t: float, noise: float, entry: float) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 from ocosim.core.interfaces import Array, Columns, Fields, Function
 from ocosim.core.monitoring import Gradient, Monitor, Round, WatchedPoint, WatchedRate
 from ocosim.core.options import Option, Values
-from ocosim.engine.drivers.layout import BLOCK, TILE, VECTOR, Layout, Memory, padded
+from ocosim.engine.drivers.layout import BLOCK, TILE, Layout, Memory, padded
 from ocosim.jit import bind
 from ocosim.jit.access import InTurn, access
 from ocosim.monitors.runs import Run, Setup
@@ -62,7 +62,7 @@ def _settler(layout: Layout) -> Function:
             values[i] *= 0.0 if abs(values[i]) < 1e-290 else 1.0
 
     def settle(memory: Memory) -> None:
-        state, used = memory.state, width if width <= VECTOR else min(width, memory.cells)
+        state, used = memory.state, width if width < TILE else min(width, memory.cells)
         flush(state[: memory.cells])
         for tile in range(memory.first_tile, len(state), size):
             for row in range(tile, tile + carried, width):
@@ -128,19 +128,26 @@ class Driver(ABC):
     @abstractmethod
     def memory(self, runs: list[Run], constants: Columns) -> Memory: ...
 
-    def __init__(self, setup: Setup, monitors: list[Monitor], constants: list[str], count: int):
+    def __init__(self, setup: Setup, monitors: list[Monitor], constants: Columns, count: int):
+        """`constants` has the optimiser's numbers for each of the `count` runs that it may play."""
         self.setup, self.problem, self.count = setup, setup.problem, count
+        width, options = (
+            self.width(self.count),
+            [k for k in constants if k.startswith("optimizer.")],
+        )
+        self.varied = [name for name in options if (constants[name] != constants[name][0]).any()]
+        shared = set(options) - set(self.varied) if 1 < width < TILE else ()
         self.monitors = [each for each in monitors if each.update]
         self._owners = {each: f"monitor{k}" for k, each in enumerate(monitors)}
         groups = [Fields(self.fields()), self.problem.state, *(each.fields for each in monitors)]
         groups += [each.judged.fields for each in monitors if each.judged]
         restarts = [name for each in monitors for name in each.restarts]
-        self.layout = layout = Layout(groups, restarts, constants, self.width(count))
+        self.layout = layout = Layout(groups, restarts, constants, width, shared)
         ours = UNWRAPPED | _codes(setup.optimizer.own_options, setup.choices)
         unread = {"domain", *self.problem.reading}
-        options = {k: each for k, each in self.problem.options.items() if k not in unread}
-        options = {k: each for k, each in options.items() if k in self.problem.values}
-        theirs = {} if self.problem.solved else _codes(options, self.problem.values)
+        read = {k: each for k, each in self.problem.options.items() if k not in unread}
+        read = {k: each for k, each in read.items() if k in self.problem.values}
+        theirs = {} if self.problem.solved else _codes(read, self.problem.values)
         self.optimizer_numbers = layout.numbers_loader("optimizer", _CLOCK, ours)
         self.problem_numbers = layout.numbers_loader("problem", _CLOCK, theirs)
         self.key = layout.constant_loader(["key"])

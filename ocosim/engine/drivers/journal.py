@@ -80,6 +80,9 @@ class Decider(NamedTuple):
     """The same, for when no envelope rises. Both then need `o.inv_sqrt_t` to be given as 1."""
     rises: Function
     """`rises(cell, g, x, o, t)` changes nothing."""
+    remember: Function
+    recall: Function
+    """The halves of `decide` for one run: its state, and later its decision, from the journal."""
 
 
 def _plain_move(lr: float, direction: float) -> float:
@@ -94,7 +97,10 @@ def _careful_move(lr: float, direction: float) -> float:
 def decider(driver: Driver, rule: Rule, steady: bool = False) -> Decider:
     """If `steady`, it keeps lr sqrt(t) from the last rise, so that a hold takes no root."""
     update, named, layout = rule.update, rule.named, driver.layout
-    (load, store), (_, write_state) = layout.access(rule_fields(rule.state)), _state_access(rule)
+    (load, store), (read_state, write_state) = (
+        layout.access(rule_fields(rule.state)),
+        _state_access(rule),
+    )
     careful = driver.setup.without_eps or driver.setup.optimizer.label == "user"
     move_of = _careful_move if careful else _plain_move
     no_envelope = () if rule.envelope else (-1.0, 0.0)
@@ -110,8 +116,22 @@ def decider(driver: Driver, rule: Rule, steady: bool = False) -> Decider:
         write_state(cell.journal, cell.entry, state)
         return move
 
+    def remember(cell: Cell, g: float, x: float, o: Any, t: float) -> None:
+        before = load(cell.tiles, cell.at)
+        if cell.entry == 1:
+            write_state(cell.journal, 0, before)
+        state = update(g, x, named(before), o, t)[2]
+        store(cell.tiles, cell.at, state)
+        write_state(cell.journal, cell.entry, state)
+
+    def recall(cell: Cell, g: float, x: float, o: Any, t: float) -> None:
+        before = named(read_state(cell.journal, cell.entry - 1))
+        direction, lr, _, excess, envelope = update(g, x, before, o, t) + no_envelope
+        decision = move_of(lr * 1.0, direction), direction, lr, excess, envelope
+        _write_decision(cell.journal, cell.entry, decision)
+
     if not (steady and rule.envelope):
-        return Decider(decide, decide, lambda cell, g, x, o, t: True)
+        return Decider(decide, decide, lambda cell, g, x, o, t: True, remember, recall)
     load_envelope, store_envelope = layout.access(rule_fields({rule.envelope.name: 0}))
 
     def hold(cell: Cell, g: float, x: float, o: Any, pace: float, t: float) -> float:
@@ -127,7 +147,7 @@ def decider(driver: Driver, rule: Rule, steady: bool = False) -> Decider:
     def rises(cell: Cell, g: float, x: float, o: Any, t: float) -> bool:
         return update(g, x, named(load(cell.tiles, cell.at)), o, t)[3] > 0
 
-    return Decider(decide, hold, rises)
+    return Decider(decide, hold, rises, remember, recall)
 
 
 def _noters(driver: Driver, monitor: Monitor) -> list[Function]:

@@ -1,7 +1,8 @@
-"""Rounds of a rule in one dimension: one run, or four side by side in the lanes of a vector.
+"""Rounds of a rule in one dimension: one run, or many side by side in the lanes of vectors.
 
 The learner plays a stretch of rounds and writes a journal. The monitors then read it, in as many
-loops as keep each one's fields in registers. For one run, most of those take four rounds at once.
+loops as keep each one's fields in registers. For one run, most of those take a vector of rounds at
+once. A tile of runs is two vectors wide, so that each fills the other's waits. With 4 in a tile:
 
     state      | x x x x | x x x x | ...  | m m m m  v v v v  loss ... | m m m m  ... |
                  tile 0    tile 1           tile 0's fields              tile 1's
@@ -16,108 +17,65 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import float64, int32
 
 from ocosim.core.draws import uniform
-from ocosim.core.interfaces import Array, Columns, Function
+from ocosim.core.interfaces import Columns, Function
 from ocosim.core.monitoring import Gradient, Monitor, Round, WatchedPoint, WatchedRate
 from ocosim.domains import clip
 from ocosim.engine.drivers import journal
 from ocosim.engine.drivers.base import OF_RUNS, Driver, rule_fields
-from ocosim.engine.drivers.journal import Cell, read_loss, write_loss
-from ocosim.engine.drivers.layout import BLOCK, VECTOR, Layout, Memory, padded
+from ocosim.engine.drivers.journal import Cell, read_loss, read_move, write_loss
+from ocosim.engine.drivers.layout import BLOCK, Memory, padded
 from ocosim.engine.drivers.reviews import reviewer
-from ocosim.jit.access import Across, InTurn, Load, Stack, access
-from ocosim.jit.primitives import rarely, release_registers
+from ocosim.engine.drivers.stretches import (
+    Stretch,
+    Turn,
+    get_x,
+    looped,
+    read_noise,
+    read_x,
+    reserve_clock,
+    set_x,
+    tabulate,
+    write_noise,
+    write_x,
+)
+from ocosim.jit import vector_width
+from ocosim.jit.access import Across, Copy, InTurn, Load, access
+from ocosim.jit.primitives import rarely
 from ocosim.monitors.runs import Run, Setup
+from ocosim.optimizers.base import Rule
 from ocosim.problems.separable import Separable
 
-_FIELDS_IN_REGISTERS = 9
-_reserve_clock, _read_clock = Stack(4, BLOCK), Load((0, 1, 2, 3), "clock")
-_read_last, _write_last = access((journal.RATE, journal.ENVELOPE), "journal")
-_read_x, _write_x = access([journal.X], "journal")
-_read_noise, _write_noise = access([journal.NOISE], "journal")
-_get_x, _set_x = access([0], "x")
+_JOURNAL_ENTRIES = 512
+"""In a column, so that the journal fits in the fastest cache."""
+_WORTH_A_KERNEL = 10**6
+"""Rounds, from which runs that fit in one vector get a kernel that narrow."""
+_LAST_COLUMNS = journal.RATE, journal.ENVELOPE
+_read_last, (_read_g, _write_g) = (
+    Load(_LAST_COLUMNS, "journal"),
+    access([journal.GRADIENT], "journal"),
+)
 
 
-class Stretch(NamedTuple):
-    """Some rounds of one tile. The journal's first entries hold the round before them."""
-
-    state: Array
-    tile: int
-    constants: Array
-    journal: Any
-    clock: Any
-    first: int
-    length: int
+class _Loop(NamedTuple):
+    stages: list[Function]
+    fields: list[str]
+    lanes: int = 1
 
 
-class Turn(NamedTuple):
-    """One round of a tile, with its state on the stack."""
-
-    x: Any
-    state: Any
-    constants: Array
-    journal: Any
-    entry: int
-    clock: tuple[float, ...]
-
-
-def _tabulate(clock: Any, done: int, count: int, table: Array) -> None:
-    """Tabulate t, 1/t, 1/sqrt(t) and the table's entry for a block of rounds."""
-    times, inverse, inverse_root, entries = clock
-    for j in range(count):
-        times[j] = float64(done + 1) + float64(int32(j))
-    base = float64(done - done % BLOCK)
-    if base < 2**21:
-        for j in range(count):
-            inverse[j] = 1 / times[j]
-            inverse_root[j] = math.sqrt(inverse[j])
-    else:
-        # From here on, a series about the block's start is exact to rounding, and needs no root.
-        share, root = 1 / base, math.sqrt(1 / base)
-        for j in range(count):
-            e = (base - times[j]) * share
-            inverse[j] = share + share * (e + e * e * (1 + e + e * e))
-            inverse_root[j] = root + root * e * (0.5 + e * (0.375 + e * (0.3125 + e * 0.2734375)))
-    row = done % len(table)
-    for j in range(count):
-        entries[j] = table[row]
-        row = row + 1 if row + 1 < len(table) else 0
-
-
-def _loop(one_round: Function, fields: list[str], layout: Layout, lanes: int = 1) -> Function:
-    """`loop(stretch)`. On the stack nothing can alias the fields, so they become registers."""
-    width, (load, store) = layout.width, layout.access(fields, selects=False)
-    across = Across(lanes)
-    reserve_state, reserve_x = Stack(1, layout.tile_size), Stack(1, width)
-
-    def loop(s: Stretch) -> None:
-        (state,), (x,) = reserve_state(), reserve_x()
-        release_registers()
-        for lane in range(width):
-            store(state, lane, load(s.state, s.tile + lane))
-            _set_x(x, lane, _read_x(s.journal, width + lane))
-        for k in range(s.length):
-            clock = _read_clock(s.clock, s.first + k)
-            across(one_round, Turn(x, state, s.constants, s.journal, (k + 1) * width, clock))
-        for lane in range(width):
-            store(s.state, s.tile + lane, load(state, lane))
-        release_registers()
-
-    return loop
-
-
-def _groups(monitors: list[Monitor], alone: bool) -> list[list[Monitor]]:
+def _groups(monitors: list[Monitor], width: int) -> list[list[Monitor]]:
     def kind(each: Monitor) -> tuple[bool, bool]:
-        return each.notes > 0, each.ordered and alone
+        return each.notes > 0, each.ordered and width == 1
 
     groups: list[list[Monitor]] = []
+    # The fields that leave a loop room to work: only AVX-512 has 32 registers.
+    most = 11 if width <= vector_width() else 9 if vector_width() == 8 else 5
     # Claims come last, as they may be given the notes of the others.
     for each in sorted(monitors, key=lambda m: (m.notes > 0, bool(m.judged), m.ordered)):
         last = groups[-1] if groups else []
         fields = sum(len(member.fields.initial) for member in (*last, each))
-        if last and fields <= _FIELDS_IN_REGISTERS + 2 * alone and kind(last[0]) == kind(each):
+        if last and fields <= most and kind(last[0]) == kind(each):
             last.append(each)
         else:
             groups.append([each])
@@ -134,7 +92,10 @@ class Lanes(Driver):
 
     def width(self, count: int) -> int:
         # Two runs take no longer one after the other than padded to a vector.
-        return VECTOR if count > 2 else 1
+        if count <= 2:
+            return 1
+        narrow = count <= vector_width() and self.setup.recording.rounds >= _WORTH_A_KERNEL
+        return vector_width() * (1 if narrow else 2)
 
     def cells(self, runs: int) -> int:
         return runs
@@ -149,33 +110,42 @@ class Lanes(Driver):
         x = np.array([run.problem.start[0] for run in runs])[lanes]
         return self._memory(x, constants, lanes, len(x), self.problem.matrix.values)
 
-    def _learner(self) -> Function:
-        rule, width = self.setup.rule, self.layout.width
-        assert rule
+    def _learner(self, rule: Rule) -> list[_Loop]:
+        width, across = self.layout.width, Across(self.layout.width)
         steady = bool(rule.envelope and rule.envelope.steady(self.setup.choices))
+        oblivious = self.problem.is_linear and not self.problem.adaptive
+        if width == 1 and oblivious and not rule.reads_x:
+            return self._learner_in_passes(rule)
         decider, loss = journal.decider(self, rule, steady), journal.cell_loss(self)
         optimizer_numbers, problem_numbers = self.optimizer_numbers, self.problem_numbers
-        rises, across = decider.rises, Across(width)
+        # Told that the lanes agree on these, LLVM works out what follows from them once.
+        in_step = set(self.varied) <= {f"optimizer.{self.setup.optimizer.roles.get('step')}"}
+        common = rule_fields(dict.fromkeys(rule.clockwork, 0)) if in_step and width > 1 else ()
+        (load_common, store_common), rises = self.layout.access(common), decider.rises
 
-        def lose(lane: int, turn: Turn) -> bool:
-            (t, inverse, inverse_root, entry), (x,) = turn.clock, _get_x(turn.x, lane)
+        def lose(lane: int, both: Any) -> bool:
+            turn, common = both
+            store_common(turn.state, lane, common)
+            (t, inverse, inverse_root, entry), (x,) = turn.clock, get_x(turn.x, lane)
             p = problem_numbers(turn.constants, lane, (inverse, inverse_root))
-            (noise,) = _read_noise(turn.journal, turn.entry + lane)
+            (noise,) = read_noise(turn.journal, turn.entry + lane)
             value, g = loss(turn.state, lane, x, p, t, noise, entry)
             write_loss(turn.journal, turn.entry + lane, (value, g, x))
             o = optimizer_numbers(turn.constants, lane, (inverse, 1.0))
             return rises(Cell(turn.state, lane, turn.journal, turn.entry + lane, True), g, x, o, t)
 
         def stage(decide: Function) -> Function:
-            def move(lane: int, turn: Turn) -> bool:
+            def move(lane: int, both: Any) -> bool:
+                turn, common = both
+                store_common(turn.state, lane, common)
                 t, inverse, inverse_root, _ = turn.clock
                 given, pace = (1.0, inverse_root) if steady else (inverse_root, 1.0)
                 cell = Cell(turn.state, lane, turn.journal, turn.entry + lane, True)
                 o = optimizer_numbers(turn.constants, lane, (inverse, given))
                 _, g, x = read_loss(turn.journal, cell.entry)
                 x = clip(x - decide(cell, g, x, o, pace, t), o.radius)
-                _set_x(turn.x, lane, (x,))
-                _write_x(turn.journal, cell.entry + width, (x,))
+                set_x(turn.x, lane, (x,))
+                write_x(turn.journal, cell.entry + width, (x,))
                 return False
 
             return move
@@ -183,16 +153,54 @@ class Lanes(Driver):
         learn, hold = stage(decider.decide), stage(decider.hold)
 
         def one_round(_: int, turn: Turn) -> bool:
-            if rarely(across(lose, turn) | (turn.clock[0] == 1)):
-                across(learn, turn)
+            both = turn, load_common(turn.state, 0)
+            if rarely(across(lose, both) | (turn.clock[0] == 1)):
+                across(learn, both)
             else:
-                across(hold, turn)
+                across(hold, both)
             return False
 
-        fields = [*rule_fields(rule.state), *self.problem.state.initial, "gain"]
-        return _loop(one_round, fields, self.layout)
+        return [_Loop([one_round], [*rule_fields(rule.state), *self.problem.state.initial, "gain"])]
 
-    def _monitoring(self, monitors: list[Monitor]) -> Function:
+    def _learner_in_passes(self, rule: Rule) -> list[_Loop]:
+        """Where neither gradient nor rule depends on x, a vector of rounds shares each root.
+
+        The first pass needs only the rule's state, and the second only its step. From each, LLVM
+        drops the rest.
+        """
+        decider, loss = journal.decider(self, rule), journal.cell_loss(self)
+        optimizer_numbers, problem_numbers = self.optimizer_numbers, self.problem_numbers
+        remember, recall = decider.remember, decider.recall
+        radius, nowhere = self.layout.constant_loader(["problem.radius"]), math.nan
+
+        def gather(lane: int, turn: Turn) -> bool:
+            t, inverse, inverse_root, entry = turn.clock
+            p = problem_numbers(turn.constants, 0, (inverse, inverse_root))
+            (noise,) = read_noise(turn.journal, turn.entry)
+            _, g = loss(turn.state, 0, nowhere, p, t, noise, entry)
+            _write_g(turn.journal, turn.entry, (g,))
+            o = optimizer_numbers(turn.constants, 0, (inverse, inverse_root))
+            remember(Cell(turn.state, 0, turn.journal, turn.entry, True), g, nowhere, o, t)
+            return False
+
+        def decide(lane: int, turn: Turn) -> bool:
+            (t, inverse, inverse_root, _), (g,) = turn.clock, _read_g(turn.journal, turn.entry)
+            o = optimizer_numbers(turn.constants, 0, (inverse, inverse_root))
+            recall(Cell(turn.state, 0, turn.journal, turn.entry, True), g, nowhere, o, t)
+            return False
+
+        def move(lane: int, turn: Turn) -> bool:
+            (x,), (g,) = get_x(turn.x, 0), _read_g(turn.journal, turn.entry)
+            write_loss(turn.journal, turn.entry, (g * x, g, x))
+            x = clip(x - read_move(turn.journal, turn.entry)[0], radius(turn.constants, 0)[0])
+            set_x(turn.x, 0, (x,))
+            write_x(turn.journal, turn.entry + 1, (x,))
+            return False
+
+        fields = [*rule_fields(rule.state), *self.problem.state.initial]
+        return [_Loop([gather], fields), _Loop([decide], []), _Loop([move], [])]
+
+    def _monitoring(self, monitors: list[Monitor]) -> _Loop:
         width, book = self.layout.width, journal.bookkeeper(self, monitors)
         tell_round, tell_gradient, tell_point, tell_rate = self.recorders(*OF_RUNS, among=monitors)
         radius = self.layout.constant_loader(["problem.radius"])
@@ -202,7 +210,7 @@ class Lanes(Driver):
             cell, constants = Cell(state, lane, turn.journal, entry, True), turn.constants
             loss, before = read_loss(turn.journal, entry), _read_last(turn.journal, entry - width)
             lr, _, _ = book(cell, loss, before, t, constants, lane)
-            g, x = loss[1], _read_x(turn.journal, entry + width)[0]
+            g, x = loss[1], read_x(turn.journal, entry + width)[0]
             gradient = Gradient(g * g, radius(constants, lane)[0] * abs(g))
             tell_round(state, lane, Round(t, loss[0]), constants, lane)
             tell_gradient(state, lane, gradient, constants, lane)
@@ -211,44 +219,60 @@ class Lanes(Driver):
             return False
 
         fields = [name for each in monitors for name in each.fields.initial]
-        return _loop(tell, fields, self.layout, width)
+        return _Loop([tell], fields, width)
+
+    def _loops(self) -> Function:
+        assert self.setup.rule
+        loops, alone = self._learner(self.setup.rule), self.layout.width == 1
+        last = len(loops) - 1
+        for group in _groups(self.monitors, self.layout.width):
+            loop, learner = self._monitoring(group), loops[last]
+            # One run's x is a chain of waits, which monitors that go round by round can fill.
+            if alone and group[0].ordered and not group[0].notes and len(learner.stages) == 1:
+                loops[last] = _Loop(learner.stages + loop.stages, learner.fields + loop.fields)
+            else:
+                loops.append(loop)
+        return InTurn(tuple(looped(stages, fields, self.layout, n) for stages, fields, n in loops))
 
     def play(self) -> Function:
-        layout, key = self.layout, self.key
+        layout, key, loops = self.layout, self.key, self._loops()
         width, size, across = layout.width, layout.tile_size, Across(layout.width)
-        constants_size = width * len(layout.constants)
-        # The journal must fit in the fastest cache.
-        length = BLOCK // width
+        constants_size, length = (
+            width * len(layout.constants),
+            min(BLOCK, _JOURNAL_ENTRIES // width),
+        )
         reserve_journal = journal.journal_reserver(self, (length + 2) * width)
-        load_last, store_last = layout.access(journal.LAST_STEP, selects=False)
-        monitoring = map(self._monitoring, _groups(self.monitors, width == 1))
-        loops = InTurn((self._learner(), *monitoring))
+        kept = 2 if self.setup.optimizer.envelope else 1
+        load_last, store_last = layout.access(list(journal.LAST_STEP)[:kept], selects=False)
+        read_last, write_last = access(_LAST_COLUMNS[:kept], "journal")
+        open_last, close_last = (
+            Copy(load_last, write_last, width),
+            Copy(read_last, store_last, width),
+        )
+        open_x, close_x = Copy(get_x, write_x, width), Copy(read_x, set_x, width)
         clear, review = reviewer(self, width, along_rounds=True)
 
         def draw(lane: int, place: Any) -> bool:
             constants, journal, entry, t = place
-            _write_noise(journal, entry + lane, (uniform(key(constants, lane)[0], t),))
+            write_noise(journal, entry + lane, (uniform(key(constants, lane)[0], t),))
             return False
 
         def play(memory: Memory, done: int, end: int) -> None:
-            state, clock, journal = memory.state, _reserve_clock(), reserve_journal()
-            _tabulate(clock, done, end - done, memory.own)
+            state, clock, journal = memory.state, reserve_clock(), reserve_journal()
+            tabulate(clock, done, end - done, memory.own)
             for k in range(memory.cells // width):
                 tile = memory.first_tile + k * size
                 constants = memory.constants[k * constants_size :]
                 for first in range(0, end - done, length):
                     count = min(length, end - done - first)
-                    for lane in range(width):
-                        _write_last(journal, lane, load_last(state, tile + lane))
-                        _write_x(journal, width + lane, _get_x(state, k * width + lane))
+                    open_last(journal, 0, state, tile)
+                    open_x(journal, width, state, k * width)
                     for j in range(count):
                         across(draw, (constants, journal, (j + 1) * width, done + first + j + 1))
                     clear(journal)
                     loops(Stretch(state, tile, constants, journal, clock, first, count))
                     review(state, tile, journal, width, count, float(done + first + 1), 0)
-                    for lane in range(width):
-                        last = count * width + lane
-                        store_last(state, tile + lane, _read_last(journal, last))
-                        _set_x(state, k * width + lane, _read_x(journal, last + width))
+                    close_last(state, tile, journal, count * width)
+                    close_x(state, k * width, journal, (count + 1) * width)
 
         return play

@@ -4,13 +4,13 @@ Cells lie in tiles of `width`, as [field * width + cell]. The offsets are then c
 constants, from which LLVM can see that fields never overlap, and vectorise across cells.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ocosim.core.interfaces import Array, Fields, Function, State
-from ocosim.jit.access import Load, access, named_tuple
+from ocosim.jit.access import Load, Store, access, named_tuple
 
 BLOCK = 256
 """Rounds between settlements. Fixed, so that no result depends on where a run pauses."""
@@ -42,9 +42,15 @@ class Layout:
     """
 
     def __init__(
-        self, groups: Iterable[Fields], restarts: list[str], constants: Iterable[str], width: int
+        self,
+        groups: Iterable[Fields],
+        restarts: list[str],
+        constants: Iterable[str],
+        width: int,
+        shared: Collection[str],
     ) -> None:
-        groups = list(groups)
+        """The `shared` constants are the same in all lanes, so what follows from them is too."""
+        groups, self.shared = list(groups), shared
         self.width, self.restarts, self.constants = width, restarts, list(constants)
         self.initial = {name: value for group in groups for name, value in group.initial.items()}
         self.sums = [name for group in groups for name in group.sums]
@@ -54,7 +60,7 @@ class Layout:
         self.row = {name: row for row, name in enumerate(self.carried + last)}
         self.tile_size = width * len(self.row)
 
-    def access(self, names: Iterable[str], selects: bool = True) -> tuple[Function, Function]:
+    def access(self, names: Iterable[str], selects: bool = True) -> tuple[Load, Store]:
         """`load(tiles, cell)` and `store(tiles, cell, state)` for these fields.
 
         `selects` says that code may keep an old value under a condition.
@@ -68,13 +74,15 @@ class Layout:
     def numbers_loader(self, owner: str, given: tuple[str, ...] = (), fixed: Any = ()) -> Function:
         """`load(constants, lane, given)` makes `owner`'s `o`, with `fixed` compiled in."""
         names = [name for name in self.constants if name.startswith(f"{owner}.")]
-        own = [name.removeprefix(f"{owner}.") for name in names]
+        shared = [name for name in names if name in self.shared]
+        names = [name for name in names if name not in shared]
+        own = [name.removeprefix(f"{owner}.") for name in names + shared]
         fixed = {name: value for name, value in dict(fixed).items() if name not in own}
-        load, values = self.constant_loader(names), tuple(fixed.values())
-        numbers = named_tuple((*given, *own, *fixed))
+        load, load_shared = self.constant_loader(names), self.constant_loader(shared)
+        numbers, values = named_tuple((*given, *own, *fixed)), tuple(fixed.values())
 
         def load_numbers(constants: Array, lane: int, given: State) -> Any:
-            return numbers(*given, *load(constants, lane), *values)
+            return numbers(*given, *load(constants, lane), *load_shared(constants, 0), *values)
 
         return load_numbers
 

@@ -110,4 +110,4 @@ class Game:
 
 def _plan(run: Run) -> Plan:
     """As for many runs, so that the search's own kernel serves."""
-    return Plan(Setup.of(run), [run] * 4)
+    return Plan(Setup.of(run), [run] * 16)
