@@ -1,6 +1,7 @@
 """The strongly adaptive online learner: copies of any base, restarted on dyadic intervals."""
 
 import math
+from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -16,6 +17,8 @@ from ocosim.jit.access import named_tuple
 from ocosim.jit.primitives import dot, total
 from ocosim.optimizers import gradient
 from ocosim.optimizers.base import Learner, Optimizer
+from ocosim.optimizers.common import rounded
+from ocosim.optimizers.experts import ader_diameter
 from ocosim.optimizers.filters import at_round
 from ocosim.optimizers.learners import (
     BOUNDED,
@@ -87,13 +90,21 @@ def _over(base: Learner) -> Learner:
     return Learner(step, state | {"saol_weights": _levels}, prepare, stays_inside=True)
 
 
+def _gentler(option: Option) -> Option:
+    """A step made for one long run on data is too long for copies that take few steps each."""
+    usual = option.default
+    if option.role != "step" or not callable(usual):
+        return option
+    return replace(option, default=lambda s: rounded(usual(s) / 10) if s.row_square else usual(s))
+
+
 @cache
 def over(base: Optimizer) -> Optimizer:
     if base.name == "saol" or (isinstance(base.method, Learner) and base.method.in_python):
         raise UsageError(f"saol cannot copy {base.name}. Its base must be a compiled learner.")
     ours = {
         "gradient": GRADIENT_BOUND,
-        "diameter": positive(lambda scale: scale.diameter, "D; gains are in units of G D"),
+        "diameter": positive(ader_diameter, "D, or less on data; gains are in units of G D"),
         **HORIZON,
     }
     named = _Base(base.name, "the optimiser that it copies, whose options it takes", kind=str)
@@ -103,8 +114,12 @@ def over(base: Optimizer) -> Optimizer:
         "Daniely et al. 2015, after PyNOL; ours sees one gradient a round, and scales by G D",
         "reconstructed",
         _over(as_learner(base.method)),
-        {"base": named} | ours | dict(base.own_options),
+        {"base": named} | ours | {name: _gentler(each) for name, each in base.own_options.items()},
         check=base.check,
+        weakness=lambda options, scale: (
+            "Its copies keep beginning afresh, and on losses that never change most of its weight "
+            "stays with young ones. That is the price of a low regret on every interval."
+        ),
         domains=tuple(name for name in base.domains if name in BOUNDED),
         needs_isotropy=base.needs_isotropy,
         takes_start=base.takes_start,

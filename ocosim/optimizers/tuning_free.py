@@ -141,6 +141,12 @@ OPTIMIZERS = (
             prepare_prodigy,
         ),
         _FACTOR | BETA1 | _BETA2 | _FIRST | _EPS,
+        weakness=lambda options, scale: (
+            ""
+            if options.get("schedule", "constant") != "constant"
+            else "The step that it finds never falls, so its noise costs something in every round. "
+            "Try prodigy:schedule=cosine."
+        ),
     ),
     Optimizer(
         "schedule-free",
