@@ -35,6 +35,12 @@ def allocating(function: Callable[P, R]) -> Callable[P, R]:
     return function
 
 
+def optimised_early(function: Callable[P, R]) -> Callable[P, R]:
+    """Optimise a part before it is inlined too. Its lanes must be vectors to become registers."""
+    function.early = True  # type: ignore[attr-defined]
+    return function
+
+
 def written(source: str, **scope: Any) -> Callable[..., Any]:
     """The function of a lambda's text, which we made ourselves from names and numbers."""
     return eval(source, {"__name__": __name__} | scope)

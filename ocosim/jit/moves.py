@@ -118,15 +118,19 @@ def _stack(move: Stack) -> Any:
     return reserve
 
 
-def _loop_hints(module: Any, lanes: int) -> Any:
-    # A width is not asked for: LLVM would then print a remark on any rule that it cannot widen.
-    vectors = ir.IntType(32)(max(1, lanes // vector_width()))
-    hints = [["llvm.loop.unroll.disable"], ["llvm.loop.interleave.count", vectors]]
+def loop_node(module: Any, hints: list[list[Any]]) -> Any:
     nodes = [module.add_metadata(hint) for hint in hints]
     # A loop's node must be unique, and must name itself first.
     loop = ir.MDValue(module, nodes, name=str(len(module.metadata)))
     loop.operands = (loop, *nodes)
     return loop
+
+
+def _loop_hints(module: Any, lanes: int) -> Any:
+    # A width is not asked for: LLVM would then print a remark on any rule that it cannot widen.
+    vectors = ir.IntType(32)(max(1, lanes // vector_width()))
+    hints = [["llvm.loop.unroll.disable"], ["llvm.loop.interleave.count", vectors]]
+    return loop_node(module, hints)
 
 
 def _across(move: Across) -> Any:

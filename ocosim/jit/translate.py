@@ -9,6 +9,7 @@ from ocosim.core.errors import UsageError
 from ocosim.jit import intrinsics, is_off, plain, primitives
 from ocosim.jit.access import InTurn, Move
 from ocosim.jit.moves import as_intrinsic
+from ocosim.jit.parts import EarlyPart, Part
 from ocosim.jit.reach import declared, draws_at_random, fingerprint, references, source_function
 
 _helpers: dict[tuple[str, bool, str], Any] = {}
@@ -52,6 +53,8 @@ def _translate(value: Any, allocates: bool, callers: tuple[FunctionType, ...]) -
     if key not in _helpers:
         options = numba_options(allocates) | {"no_cpython_wrapper": True, "forceinline": True}
         options |= {"boundscheck": users} | own
+        if not users:
+            options["pipeline_class"] = EarlyPart if hasattr(function, "early") else Part
         copy = clone(function, allocates, callers)
         _helpers[key] = numba.jit(signatures or None, **options | {"nopython": True})(copy)
     return _helpers[key]

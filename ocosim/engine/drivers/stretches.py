@@ -8,6 +8,7 @@ from numpy import float64, int32
 from ocosim.core.interfaces import Array, Function
 from ocosim.engine.drivers import journal
 from ocosim.engine.drivers.layout import BLOCK, Layout
+from ocosim.jit import optimised_early
 from ocosim.jit.access import Across, Copy, InTurn, Load, Stack, access
 from ocosim.jit.primitives import release_registers
 
@@ -73,6 +74,7 @@ def looped(stages: list[Function], fields: list[str], layout: Layout, lanes: int
     copy, copy_x = Copy(*layout.access(fields, selects=False), width), Copy(read_x, set_x, width)
     reserve_state, reserve_x = Stack(1, layout.tile_size), Stack(1, width)
 
+    @optimised_early
     def loop(s: Stretch) -> None:
         (state,), (x,) = reserve_state(), reserve_x()
         release_registers()
