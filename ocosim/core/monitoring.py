@@ -29,11 +29,11 @@ class Gradient(NamedTuple):
 
 
 class Norm(NamedTuple):
-    """Once a round, where the coordinates are not at hand: the loss and the new |x|^2."""
+    """Once a round, without the coordinates: the loss, and a size that is finite if they are."""
 
     t: float
     loss: float
-    square: float
+    size: float
 
 
 class Play(NamedTuple):

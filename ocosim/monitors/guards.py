@@ -5,22 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from ocosim.core.interfaces import NEVER, Fields, State
-from ocosim.core.monitoring import Monitor, Norm, Play, Step
-from ocosim.jit.primitives import lowest
+from ocosim.core.interfaces import NEVER, Array, Fields, State
+from ocosim.core.monitoring import Monitor, Norm, Step
+from ocosim.jit.primitives import lowest, tally
 from ocosim.monitors.runs import Setup
 
 LARGEST_GRADIENT, SMALLEST_GRADIENT = 1e150, 1e-140
 _OVERFLOW = float(np.finfo(float).max) / LARGEST_GRADIENT
 
 
-def _is_finite(r: Play | Step) -> bool:
+def _is_finite(r: Step) -> bool:
     """One sum that is finite only if the step, the loss and the square of the gradient all are."""
     return abs(r.x - r.move + (r.loss + r.g * _OVERFLOW)) < math.inf
 
 
-def _learner(state: State, r: Play, o: Any) -> State:
-    return (lowest(state[0], NEVER if _is_finite(r) else r.t),)
+def unsoundness(x: Array, g: Array) -> float:
+    """0 if x and the square of the gradient are finite, and NaN if not."""
+    total = 0.0
+    for i in range(len(x)):
+        total = tally(total, (x[i] + g[i] * _OVERFLOW) * 0.0)
+    return total
 
 
 def _rule(state: State, r: Step, o: Any) -> State:
@@ -38,13 +42,13 @@ def _without_eps(state: State, r: Step, o: Any) -> State:
 
 
 def _norm(state: State, r: Norm, o: Any) -> State:
-    return (lowest(state[0], NEVER if abs(r.square + r.loss) < math.inf else r.t),)
+    return (lowest(state[0], NEVER if abs(r.size + r.loss) < math.inf else r.t),)
 
 
 def guard(setup: Setup, records: tuple[type, ...]) -> Monitor:
     """The closest guard that a driver with these records allows."""
     usual = _without_eps if setup.without_eps else _tame if setup.problem.is_tame else _rule
-    updates: dict[type, Any] = {Step: usual, Play: _learner, Norm: _norm}
+    updates: dict[type, Any] = {Step: usual, Norm: _norm}
     record = next(each for each in updates if each in records)
     return Monitor(updates[record], Fields({"fault": NEVER}), record, ordered=False)
 

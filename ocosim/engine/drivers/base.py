@@ -4,6 +4,7 @@ That loop plays blocks of rounds. Between blocks it moves long sums into compens
 at each stop it copies the state out.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from ocosim.core.interfaces import Array, Columns, Fields, Function
 from ocosim.core.monitoring import Gradient, Monitor, Round, WatchedPoint, WatchedRate
 from ocosim.core.options import Option, Values
-from ocosim.engine.drivers.layout import BLOCK, TILE, Layout, Memory, padded
+from ocosim.engine.drivers.layout import BLOCK, TILE, Layout, Memory
 from ocosim.jit import bind
 from ocosim.jit.access import InTurn, access
 from ocosim.monitors.runs import Run, Setup
@@ -91,12 +92,11 @@ def _restarter(layout: Layout) -> Function:
     return restart
 
 
-def aligned(values: Array) -> Array:
-    """A copy that starts on a cache line, so that no vector straddles two."""
-    room = np.empty(values.size + 8)
+def aligned(shape: tuple[int, ...]) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    room = np.zeros(math.prod(shape) + 8)
     first = -room.ctypes.data % 64 // 8
-    room[first : first + values.size] = values.ravel()
-    return room[first : first + values.size].reshape(values.shape)
+    return room[first : first + math.prod(shape)].reshape(shape)
 
 
 def rule_fields(state: Mapping[str, float]) -> dict[str, float]:
@@ -190,9 +190,10 @@ class Driver(ABC):
 
         return tell
 
-    def _memory(self, x: Array, constants: Columns, lanes: Array, cells: int, own: Any) -> Memory:
-        """`x` fills whole tiles. `lanes` has the run whose constants each cell of a tile takes."""
+    def _started(self, memory: Memory, x: Array, constants: Columns, lanes: Array) -> Memory:
+        """Fills in zeroed memory. `lanes` has the run whose constants each cell of a tile takes."""
         layout, table = self.layout, np.array([constants[name] for name in self.layout.constants])
-        tiles = layout.fresh_tiles(padded(cells, layout.width) // layout.width)
-        by_tile = table[:, lanes.reshape(-1, layout.width)].swapaxes(0, 1).ravel()
-        return Memory(aligned(np.concatenate([x, tiles])), aligned(by_tile), cells, len(x), own)
+        memory.state[: len(x)] = x
+        layout.start(memory.state[memory.first_tile :])
+        memory.constants[:] = table[:, lanes.reshape(-1, layout.width)].swapaxes(0, 1).ravel()
+        return memory

@@ -23,7 +23,7 @@ from ocosim.core.interfaces import Columns, Function
 from ocosim.core.monitoring import Gradient, Monitor, Round, WatchedPoint, WatchedRate
 from ocosim.domains import clip
 from ocosim.engine.drivers import journal
-from ocosim.engine.drivers.base import OF_RUNS, Driver, rule_fields
+from ocosim.engine.drivers.base import OF_RUNS, Driver, aligned, rule_fields
 from ocosim.engine.drivers.journal import Cell, read_loss, read_move, write_loss
 from ocosim.engine.drivers.layout import BLOCK, Memory, padded
 from ocosim.engine.drivers.reviews import reviewer
@@ -108,7 +108,11 @@ class Lanes(Driver):
         # Spare lanes repeat the last run, so that they raise no slow NaN or subnormal of their own.
         lanes = np.minimum(np.arange(padded(len(runs), self.layout.width)), len(runs) - 1)
         x = np.array([run.problem.start[0] for run in runs])[lanes]
-        return self._memory(x, constants, lanes, len(x), self.problem.matrix.values)
+        state, numbers = (
+            aligned((len(x) * n,)) for n in (1 + len(self.layout.row), len(constants))
+        )
+        memory = Memory(state, numbers, len(x), len(x), self.problem.matrix.values)
+        return self._started(memory, x, constants, lanes)
 
     def _learner(self, rule: Rule) -> list[_Loop]:
         width, across = self.layout.width, Across(self.layout.width)

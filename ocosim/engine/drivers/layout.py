@@ -7,8 +7,6 @@ constants, from which LLVM can see that fields never overlap, and vectorise acro
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ocosim.core.interfaces import Array, Fields, Function, State
 from ocosim.jit.access import Load, Store, access, named_tuple
 
@@ -86,11 +84,11 @@ class Layout:
 
         return load_numbers
 
-    def fresh_tiles(self, count: int) -> Array:
-        tiles = np.zeros((count, self.tile_size // self.width, self.width))
+    def start(self, tiles: Array) -> None:
+        rows = tiles.reshape(-1, len(self.row), self.width)
         for name, value in self.initial.items():
-            tiles[:, self.row[name]] = value
-        return tiles.ravel()
+            if value != 0:
+                rows[:, self.row[name]] = value
 
     def by_row(self, tiles: Array, cells: int) -> Array:
         """Snapshots of the tiles, as (rows, snapshots, cells)."""

@@ -5,22 +5,25 @@ rule is lifted to the same: it decides for a tile of 64 coordinates at a time, a
 """
 
 import math
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from ocosim.core.interfaces import Array, Columns, Function, Matrix
-from ocosim.core.monitoring import Gradient, Play, Round, WatchedPoint, WatchedRate
+from ocosim.core.interfaces import Array, Columns, Function
+from ocosim.core.monitoring import Gradient, Norm, Play, Round, WatchedPoint, WatchedRate
 from ocosim.domains import WORK_ROWS
 from ocosim.engine.drivers import journal
 from ocosim.engine.drivers.base import OF_RUNS, Driver, aligned, rule_fields
 from ocosim.engine.drivers.journal import Cell, write_loss, write_move
 from ocosim.engine.drivers.layout import BLOCK, TILE, VECTOR, Memory, padded
 from ocosim.engine.drivers.reviews import reviewer
+from ocosim.engine.drivers.space import Block, Space
 from ocosim.engine.drivers.vector_losses import losses_of, row_drawer
-from ocosim.jit import written
+from ocosim.jit import optimised_early, written
 from ocosim.jit.access import Load, access, named_tuple
 from ocosim.jit.primitives import dot, viewed
+from ocosim.monitors.guards import unsoundness
 from ocosim.monitors.outputs import OUTPUTS, output_of
 from ocosim.monitors.runs import Run, Setup
 from ocosim.optimizers.base import Learner, Rule
@@ -28,62 +31,70 @@ from ocosim.optimizers.learners import FOR_PROJECTING, on_domain
 
 (_get_x, _set_x), _get_g = access([0], "x"), Load((0,), "gradient")
 (_, _set_rate), (_get_scratch, _set_scratch) = access([0], "rate"), access([0], "scratch")
+_SMALL = 256
 _WORTH_A_KERNEL = 3 * 10**5
 """Rounds, from which a small d gets a kernel of its own."""
-
-
-class Space(NamedTuple):
-    """Beside the state: the problem's table, and vectors that last for a round."""
-
-    matrix: Matrix
-    rows: Array
-    """The block's rows of data, and the `deck` from which they are shuffled."""
-    deck: Array
-    watched: Array
-    dimension: int
-    gradient: Array
-    rates: Array
-    scratch: Array
-    """It serves the loss, and then the learner."""
-    arrays: tuple[Array, ...]
-    """A learner's state, or the projection's work."""
-    played: Array
-    """Each round's point, for a problem that keeps them."""
 
 
 class Vectors(Driver):
     @staticmethod
     def records(setup: Setup) -> tuple[type, ...]:
         of_rule = (WatchedRate, *journal.RULE_RECORDS)
-        return Round, Gradient, WatchedPoint, *(of_rule if setup.rule else (Play,))
+        return Round, Gradient, WatchedPoint, *(of_rule if setup.rule else (Norm, Play))
 
     def fields(self) -> dict[str, float]:
         if self.setup.rule:
             return rule_fields(self.setup.rule.state) | journal.LAST_STEP
         return {"own_output": 0.0} if output_of(self.setup) is OUTPUTS["own"] else {}
 
-    def _arrays(self, run: Run) -> tuple[Array, ...]:
-        method, d, values = self.setup.method, self.problem.dimension, run.options | run.told
-        if isinstance(method, Rule):
-            return (np.ones((WORK_ROWS, d)),)
-        arrays = {k: aligned(np.zeros(shape)) for k, shape in method.shapes(values, d).items()}
-        method.prepare(named_tuple(tuple(arrays))(**arrays), run.problem.start, values)
-        return *arrays.values(), np.ones((WORK_ROWS, d)), np.ones(d)
+    def _sides(self) -> list[tuple[int | None, ...]]:
+        """Of each of `Space.arrays`, with None for a side that an option decides."""
+        method, d = self.setup.method, self.problem.dimension
+        shapes: list[Any] = [(WORK_ROWS, d)]
+        if isinstance(method, Learner):
+            shapes = [*method.state.values(), *shapes, d]
+        listed = (each if isinstance(each, tuple) else (each,) for each in shapes)
+        return [tuple(d if k == "d" else k if type(k) is int else None for k in s) for s in listed]
+
+    @cached_property
+    def _block(self) -> Block:
+        length, layout = padded(self.problem.dimension, TILE), self.layout
+        state = length + padded(self.cells(1), TILE) // TILE * layout.tile_size
+        shapes: dict[Any, Any] = dict.fromkeys(("gradient", "rates", "scratch"), (length,))
+        shapes |= {"state": (state,), "constants": (TILE * len(layout.constants),)}
+        shapes |= {k: each for k, each in enumerate(self._sides()) if None not in each}
+        return Block(shapes)
+
+    def _arrays(self, run: Run, parts: dict[Any, Array]) -> tuple[Array, ...]:
+        method, values = self.setup.method, run.options | run.told
+        shapes = (
+            method.shapes(values, self.problem.dimension) if isinstance(method, Learner) else {}
+        )
+        own = [parts[k] if k in parts else aligned(each) for k, each in enumerate(shapes.values())]
+        if isinstance(method, Learner):
+            method.prepare(named_tuple(tuple(shapes))(*own), run.problem.start, values)
+        for k in range(len(own), len(self._sides())):
+            parts[k][:] = 1
+            own.append(parts[k])
+        return tuple(own)
+
+    def _used(self) -> int:
+        return 1 if self.cells(1) == 1 else padded(self.cells(1), VECTOR)
 
     def memory(self, runs: list[Run], constants: Columns) -> Memory:
         problem, matrix, d = runs[0].problem, self.problem.matrix, self.problem.dimension
-        x, cells = np.pad(problem.start, (0, -d % TILE)), self.cells(1)
         if matrix.width < d and not problem.solved:
             matrix = matrix._replace(values=np.zeros(d), width=d)
         rows = np.zeros(BLOCK * int(problem.constants.get("batch", 0)), dtype=np.int64)
         deck = np.empty(matrix.height if problem.solved else 0, dtype=np.int64)
         watched = np.array(self.setup.watched, dtype=np.uint64)
-        g, rates, scratch = aligned(np.zeros((3, len(x))))
         played = np.zeros((self.setup.recording.rounds * problem.whole, d))
-        own = self._arrays(runs[0]), played
-        space = Space(matrix, rows, deck, watched, d, g, rates, scratch, *own)
-        used = 1 if cells == 1 else padded(cells, VECTOR)
-        return self._memory(x, constants, np.zeros(TILE, dtype=int), used, space)
+        parts = self._block.parts(block := aligned((self._block.size,)))
+        vectors = parts["gradient"], parts["rates"], parts["scratch"]
+        own = self._arrays(runs[0], parts), played, block
+        space = Space(matrix, rows, deck, watched, d, *vectors, *own)
+        memory = Memory(parts["state"], parts["constants"], self._used(), padded(d, TILE), space)
+        return self._started(memory, problem.start, constants, np.zeros(TILE, dtype=int))
 
     def work(self, memory: Memory) -> int:
         space = memory.own
@@ -146,14 +157,21 @@ class Vectors(Driver):
         step = on_domain(learner.step, self.problem.domain)
         book, (clear, review) = journal.bookkeeper(self, self.monitors), reviewer(self, 1, False)
         named, keep_output = self._named(), self._output_keeper()
+        (tell_norm,), booked = self.recorders(Norm), any(m.record is Play for m in self.monitors)
+
+        def learn_unbooked(memory: Memory, seen: float, value: float, o: Any, t: float) -> None:
+            x, g = memory.state[: memory.own.dimension], memory.own.gradient[: memory.own.dimension]
+            step(x, g, seen, named(*memory.own.arrays), o, t)
+            keep_output(memory, named(*memory.own.arrays))
+            norm = Norm(t, value, unsoundness(x, g))
+            tell_norm(memory.state, memory.first_tile, norm, memory.constants, 0)
 
         def learn(memory: Memory, seen: float, value: float, o: Any, t: float) -> None:
             journal, state, d = reserve_journal(), memory.state, memory.own.dimension
             gradient, played = memory.own.gradient, memory.own.scratch
             for i in range(memory.cells):
                 _set_scratch(played, i, _get_x(state, i))
-            step(state[:d], gradient[:d], seen, named(*memory.own.arrays), o, t)
-            keep_output(memory, named(*memory.own.arrays))
+            learn_unbooked(memory, seen, value, o, t)
             for first in range(0, memory.cells, TILE):
                 tile = memory.first_tile + first // TILE * size
                 count, real = min(TILE, memory.cells - first), min(TILE, d - first)
@@ -166,35 +184,18 @@ class Vectors(Driver):
                     book(cell, (value, g, x), (), t, memory.constants, 0)
                 review(state, memory.first_tile, journal, 0, real, t, first)
 
-        return learn
+        return learn if booked else learn_unbooked
+
+    def _is_sized(self) -> bool:
+        rounds = self.setup.recording.rounds * self.count
+        return self.problem.dimension <= _SMALL and rounds >= _WORTH_A_KERNEL
 
     def _sizes(self) -> Function:
-        """Gives a memory whose lengths are constants, so that short loops need no set-up."""
-        d, method = self.problem.dimension, self.setup.method
-        if d > TILE or self.setup.recording.rounds * self.count < _WORTH_A_KERNEL:
+        d = self.problem.dimension
+        if not self._is_sized():
             return lambda memory: memory
-        shapes: list[Any] = [(WORK_ROWS, "d")]
-        if isinstance(method, Learner):
-            shapes = [*method.state.values(), *shapes, "d"]
-
-        def fixed(array: str, shape: Any) -> str:
-            sides = enumerate(shape if isinstance(shape, tuple) else [shape])
-            given = (
-                d if k == "d" else k if type(k) is int else f"{array}.shape[{i}]" for i, k in sides
-            )
-            return f"viewed({array}, ({''.join(f'{each}, ' for each in given)}))"
-
-        own = {name: f"m.own.{name}" for name in Space._fields} | {"dimension": str(d)}
-        own |= {name: fixed(own[name], TILE) for name in ("gradient", "rates", "scratch")}
-        own["watched"] = fixed(own["watched"], len(self.setup.watched))
-        arrays = "".join(f"{fixed(f'm.own.arrays[{k}]', each)}, " for k, each in enumerate(shapes))
-        space = f"Space({', '.join((own | {'arrays': f'({arrays})'}).values())})"
-        state, cells = (
-            fixed("m.state", TILE + self.layout.tile_size),
-            1 if d == 1 else padded(d, VECTOR),
-        )
-        source = f"lambda m: Memory({state}, m.constants, {cells}, {TILE}, {space})"
-        return written(source, Memory=Memory, Space=Space, viewed=viewed)
+        sizes = self.setup.watched, self._used(), padded(d, TILE)
+        return self._block.fixer(self._sides(), d, *sizes)
 
     def play(self) -> Function:
         problem, method, losses = self.problem, self.setup.method, losses_of(self, self._named())
@@ -223,4 +224,4 @@ class Vectors(Driver):
                     tell_point(state, at + k, WatchedPoint(state[i]), constants, 0)
                     tell_rate(state, at + k, WatchedRate(own.rates[i]), constants, 0)
 
-        return play
+        return optimised_early(play) if self._is_sized() else play
