@@ -102,6 +102,15 @@ def copy(out: Array, x: Array) -> None:
     set_scaled(out, 1.0, x)
 
 
+def is_outside(x: Array, work: Array, s: Any, o: Any) -> bool:
+    copy(work, x)
+    project(work, s, o)
+    moved = False
+    for i in range(len(x)):
+        moved |= work[i] != x[i]
+    return moved
+
+
 def remember_start(s: Any, start: Array, options: Values) -> None:
     s.start[:] = start
 

@@ -8,15 +8,16 @@ from ocosim.core.interfaces import Array, Function, Scale
 from ocosim.core.options import Option, Values, count, positive
 from ocosim.domains import full_work_size
 from ocosim.domains.vectors import add_scaled
-from ocosim.jit.primitives import dot
+from ocosim.jit.primitives import dot, viewed
 from ocosim.optimizers.base import Learner, Optimizer
 from ocosim.optimizers.common import SCHEDULE, adaptive_step, average, rounded, step_option
-from ocosim.optimizers.learners import ROWS, copy, decay, project_full
+from ocosim.optimizers.learners import ROWS, copy, decay, is_outside, project_full
 from ocosim.optimizers.small_matrices import (
     add,
     add_product,
     add_square,
     assign,
+    beyond_rounding,
     clear,
     compose,
     decompose,
@@ -24,37 +25,38 @@ from ocosim.optimizers.small_matrices import (
     product,
     transpose,
 )
+from ocosim.optimizers.spectra import accumulate
 
 
 def full_adagrad(x: Array, g: Array, value: float, s: Any, o: Any, t: float) -> None:
-    for i in range(len(x)):
-        add_scaled(s.squares[i], g[i], g)
-    decompose(s.values, s.vectors, s.squares)
+    accumulate(s.squares, s.values, s.vectors, viewed(g, (1, len(g))), t)
     copy(s.previous, x)
     for k in range(len(x)):
-        s.values[k] = o.delta + math.sqrt(s.values[k])
-        add_scaled(x, -o.alpha * dot(s.vectors[k], g) / s.values[k], s.vectors[k])
-    compose(s.root, s.values, s.vectors)
-    project_full(x, s.root, s.previous, o.radius, s.factors)
+        s.roots[k] = o.delta + math.sqrt(beyond_rounding(s.values[k], s.values[-1]))
+        add_scaled(x, -o.alpha * dot(s.vectors[k], g) / s.roots[k], s.vectors[k])
+    if is_outside(x, s.nearest, s, o):
+        compose(s.root, s.roots, s.vectors)
+        project_full(x, s.root, s.previous, o.radius, s.factors)
 
 
-def _inverse_fourth_root(side: Array, epsilon: float) -> None:
-    """A side's four matrices: its sum of squares, the root, and room for the spectrum."""
-    values = side[3, 0]
-    decompose(values, side[2], side[0])
+def _whiten(out: Array, rows: Array, side: Array, epsilon: float) -> None:
+    """out = rows (A + epsilon I)^(-1/4). `side` holds A, its eigenvectors and its eigenvalues."""
+    vectors, values = side[1], side[2, 0]
+    clear(out)
     for k in range(len(values)):
-        values[k] = 1 / math.sqrt(math.sqrt(values[k] + epsilon))
-    compose(side[1], values, side[2])
+        scale = 1 / math.sqrt(math.sqrt(beyond_rounding(values[k], values[-1]) + epsilon))
+        for i in range(len(rows)):
+            add_scaled(out[i], scale * dot(vectors[k], rows[i]), vectors[k])
 
 
 def shampoo(x: Array, g: Array, value: float, s: Any, o: Any, t: float) -> None:
-    transpose(s.turned, g)
-    add_square(s.left[0], g)
-    add_square(s.right[0], s.turned)
-    _inverse_fourth_root(s.left, o.epsilon)
-    _inverse_fourth_root(s.right, o.epsilon)
-    product(s.half, s.left[1], g)
-    add_product(x, -o.alpha, s.half, s.right[1])
+    transpose(s.turned[0], g)
+    accumulate(s.left[0], s.left[2, 0], s.left[1], s.turned[0], t)
+    accumulate(s.right[0], s.right[2, 0], s.right[1], g, t)
+    _whiten(s.turned[1], s.turned[0], s.left, o.epsilon)
+    transpose(s.half[0], s.turned[1])
+    _whiten(s.half[1], s.half[0], s.right, o.epsilon)
+    add(x, -o.alpha, s.half[1])
 
 
 def newton_schulz(u: Array, s: Any, o: Any) -> None:
@@ -113,8 +115,9 @@ def _longer(options: Values, d: int) -> int:
 
 _AS_X, _TURNED = ("rows", "columns"), ("columns", "rows")
 _FULL: dict[str, Any] = dict.fromkeys(("squares", "vectors", "root"), ("d", "d"))
-_FULL |= {"values": "d", "previous": "d", "factors": lambda options, d: full_work_size(d)}
-_SIDES = {"left": (4, "rows", "rows"), "right": (4, "columns", "columns")}
+_FULL |= dict.fromkeys(("values", "roots", "previous", "nearest"), "d")
+_FULL["factors"] = lambda options, d: full_work_size(d)
+_SIDES = {"left": (3, "rows", "rows"), "right": (3, "columns", "columns")}
 _ROOM = {"small": (3, _shorter, _shorter), "wide": (_shorter, _longer), "turned": _TURNED}
 _MUON = Learner(_muon(newton_schulz), {"m": _AS_X, "u": _AS_X, "mass": 1} | _ROOM, matrix=True)
 _EXACT_MUON = replace(_MUON, step=_muon(polar))
@@ -142,7 +145,7 @@ OPTIMIZERS = (
         "L += G G'; R += G' G; X -= alpha L^(-1/4) G R^(-1/4)",
         "Gupta et al. 2018",
         "transcribed",
-        Learner(shampoo, _SIDES | {"half": _AS_X, "turned": _TURNED}, matrix=True),
+        Learner(shampoo, _SIDES | {"half": (2, *_AS_X), "turned": (2, *_TURNED)}, matrix=True),
         _step(lambda scale: 2) | {"epsilon": positive(1e-4, "L and R start at epsilon I")} | ROWS,
     ),
     Optimizer(

@@ -52,14 +52,19 @@ def add_square(out: Array, a: Array) -> None:
             out[i, j] = out[j, i] = out[i, j] + dot(a[i], a[j])
 
 
+def beyond_rounding(eigenvalue: float, largest: float) -> float:
+    """Mere rounding counts as 0, as a root would magnify it."""
+    return 0.0 if eigenvalue <= 1e-14 * largest else eigenvalue
+
+
 @allocating
 def decompose(values: Array, vectors: Array, squares: Array) -> None:
-    """The eigenvectors become rows. Mere rounding counts as 0, as a root would magnify it."""
+    """The eigenvectors become rows."""
     if not norm(squares) < math.inf:
         return fill(values, math.nan)
     found, columns = np.linalg.eigh(squares)
     for k in range(len(values)):
-        values[k] = found[k] if found[k] > 1e-14 * found[-1] else 0.0
+        values[k] = beyond_rounding(found[k], found[-1])
     transpose(vectors, columns)
 
 

@@ -8,9 +8,10 @@ from ocosim.engine.drivers import journal
 from ocosim.engine.drivers.base import Driver
 from ocosim.engine.drivers.layout import BLOCK, TILE, Memory
 from ocosim.jit.access import Load, Store
-from ocosim.jit.primitives import total
+from ocosim.jit.primitives import prefetch, total
 from ocosim.optimizers.learners import copy
 from ocosim.problems.on_data import OnData
+from ocosim.problems.rows import DENSE
 from ocosim.problems.whole import Whole
 
 _get_x, _get_entry = Load((0,), "x"), Load((0,), "table")
@@ -29,6 +30,24 @@ def row_drawer(driver: Driver) -> Function:
         draw(key(memory.constants, 0)[0], done * batch, rows, memory.own.deck)
 
     return draw_rows
+
+
+def row_fetcher(driver: Driver) -> Function:
+    """`fetch(memory, j, first)` asks for a tile's worth of the row that the round after j will see.
+
+    A wide row then comes from memory while the learner is busy.
+    """
+    problem = driver.problem
+    if not (isinstance(problem, OnData) and problem.storage is DENSE and problem.dimension > TILE):
+        return lambda memory, j, first: None
+
+    def fetch(memory: Memory, j: int, first: int) -> None:
+        matrix, rows = memory.own.matrix, memory.own.rows
+        start = rows[min(j + 1, BLOCK - 1) * (len(rows) // BLOCK)] * matrix.width
+        for k in range(first, min(first + TILE, matrix.width), 8):
+            prefetch(matrix.values, start + k)
+
+    return fetch
 
 
 def _loss(driver: Driver, played: bool) -> Function:

@@ -19,7 +19,7 @@ from ocosim.engine.drivers.journal import Cell, write_loss, write_move
 from ocosim.engine.drivers.layout import BLOCK, TILE, VECTOR, Memory, padded
 from ocosim.engine.drivers.reviews import reviewer
 from ocosim.engine.drivers.space import Block, Space
-from ocosim.engine.drivers.vector_losses import losses_of, row_drawer
+from ocosim.engine.drivers.vector_losses import losses_of, row_drawer, row_fetcher
 from ocosim.jit import optimised_early, written
 from ocosim.jit.access import Load, access, named_tuple
 from ocosim.jit.primitives import dot, viewed
@@ -109,14 +109,16 @@ class Vectors(Driver):
         decide, project = journal.decider(self, rule).decide, self.problem.domain.project
         book, (clear, review) = journal.bookkeeper(self, self.monitors), reviewer(self, 1, False)
         load_last, store_last = self.layout.access(journal.LAST_STEP, selects=False)
+        fetch = row_fetcher(self)
 
-        def learn(memory: Memory, seen: float, value: float, o: Any, t: float) -> None:
+        def learn(memory: Memory, seen: float, value: float, o: Any, t: float, j: int) -> None:
             journal, state, own = reserve_journal(), memory.state, memory.own
             gradient, rates, d = own.gradient, own.rates, own.dimension
             for first in range(0, memory.cells, TILE):
                 tile = memory.first_tile + first // TILE * size
                 count, real = min(TILE, memory.cells - first), min(TILE, d - first)
                 clear(journal)
+                fetch(memory, j, first)
                 for k in range(count):
                     (g,), (x,) = _get_g(gradient, first + k), _get_x(state, first + k)
                     decide(Cell(state, tile + k, journal, k, True), g, x, o, 1.0, t)
@@ -159,19 +161,21 @@ class Vectors(Driver):
         named, keep_output = self._named(), self._output_keeper()
         (tell_norm,), booked = self.recorders(Norm), any(m.record is Play for m in self.monitors)
 
-        def learn_unbooked(memory: Memory, seen: float, value: float, o: Any, t: float) -> None:
+        def learn_unbooked(
+            memory: Memory, seen: float, value: float, o: Any, t: float, j: int
+        ) -> None:
             x, g = memory.state[: memory.own.dimension], memory.own.gradient[: memory.own.dimension]
             step(x, g, seen, named(*memory.own.arrays), o, t)
             keep_output(memory, named(*memory.own.arrays))
             norm = Norm(t, value, unsoundness(x, g))
             tell_norm(memory.state, memory.first_tile, norm, memory.constants, 0)
 
-        def learn(memory: Memory, seen: float, value: float, o: Any, t: float) -> None:
+        def learn(memory: Memory, seen: float, value: float, o: Any, t: float, j: int) -> None:
             journal, state, d = reserve_journal(), memory.state, memory.own.dimension
             gradient, played = memory.own.gradient, memory.own.scratch
             for i in range(memory.cells):
                 _set_scratch(played, i, _get_x(state, i))
-            learn_unbooked(memory, seen, value, o, t)
+            learn_unbooked(memory, seen, value, o, t, j)
             for first in range(0, memory.cells, TILE):
                 tile = memory.first_tile + first // TILE * size
                 count, real = min(TILE, memory.cells - first), min(TILE, d - first)
@@ -219,7 +223,7 @@ class Vectors(Driver):
                 if sized:
                     size = Gradient(dot(g, g), support(g, o.radius))
                     tell_gradient(state, at, size, constants, 0)
-                learn(memory, seen, value, o, float(t))
+                learn(memory, seen, value, o, float(t), t - done - 1)
                 for k, i in enumerate(own.watched):
                     tell_point(state, at + k, WatchedPoint(state[i]), constants, 0)
                     tell_rate(state, at + k, WatchedRate(own.rates[i]), constants, 0)
