@@ -5,7 +5,7 @@ from functools import partial
 import jax
 import numpy as np
 
-from benchmarks.timing import best_times
+from benchmarks.timing import timed
 from benchmarks.twins import learners
 from benchmarks.twins.driver import COUNTS, simulator
 from benchmarks.twins.losses import LOSSES
@@ -91,8 +91,8 @@ def jax_peer(*forms, data=None, learner=_learner, chaotic=False):
             compiled.extend(build(result, options, **form) for form in forms or [{}])
         if len(compiled) > 1:
             trials = [partial(call, simulate, t // 20) for simulate in compiled]
-            best_times(*trials, repeats=1)  # compiles them
-            compiled[:] = [compiled[np.argmin(best_times(*trials))]]
+            # The first lap compiles them.
+            compiled[:] = [compiled[np.argmin(timed(*trials, repeats=2)[0])]]
         _check(result, jax.device_get(call(compiled[0], t)), chaotic)
         return partial(call, compiled[0], t)
 

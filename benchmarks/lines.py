@@ -1,10 +1,14 @@
 """One-dimensional problems against JAX: one trajectory, and 1,024 side by side."""
 
+import math
 from functools import partial
 
+import numpy as np
+
 from benchmarks.jax_peer import jax_peer
-from benchmarks.timing import race, run, size, sweep
+from benchmarks.timing import Row, best_times, race, run, size, sweep
 from benchmarks.twins.rules import RULES
+from ocosim.jit import compiled
 
 LANES = 1024
 _ALONE = {}, {"unroll": 4}
@@ -42,11 +46,28 @@ def headline():
         yield race(f"{work}, T = {size(rounds):,}", ours, _peers("cadam", forms), size(rounds))
 
 
+@compiled
+def _rates(values, passes):
+    for _ in range(passes):
+        for i in range(len(values)):
+            values[i] = 2.5 / math.sqrt(values[i])
+
+
+def _limit():
+    """No Adam-type step that takes a root in every round can be faster than this."""
+    call = partial(_rates, np.linspace(1, 2, 1024), size(2e5))
+    call()
+    return Row(
+        "a root and a division alone, in vectors", best_times(call)[0] / 1024 / size(2e5) * 1e9
+    )
+
+
 def optimizers():
     """On reddi, and on reddi-stochastic in lanes; pegasos on kink. Differences of two horizons."""
+    yield _limit()
     for name in RULES:
         problem = ("kink",) if name == "pegasos" else ()
         ours, peers = alone(name, *problem), _peers(name, _ALONE)
-        yield race(f"{name}, one trajectory", ours, peers, size(5e6), 1000, repeats=2)
+        yield race(f"{name}, one trajectory", ours, peers, size(1e7), 1000, repeats=2)
         ours, peers = seeds(name, *problem), _peers(name, _SIDE_BY_SIDE[:1])
-        yield race(f"{name}, 1,024 seeds", ours, peers, size(4e4), 200, repeats=2)
+        yield race(f"{name}, 1,024 seeds", ours, peers, size(1e5), 200, repeats=2)

@@ -10,6 +10,11 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 _CAN_PIN = hasattr(os, "sched_setaffinity")
 CORES = sorted(os.sched_getaffinity(0) if _CAN_PIN else range(os.cpu_count() or 1))
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 _PACKAGES = "ocosim numba numpy scipy jax scikit-learn cvxpy clarabel pynol pynol-xzp"
 
 
@@ -33,6 +38,7 @@ def describe():
         info = Path("/proc/cpuinfo").read_text()
         processor = re.search(r"model name\s*: (.*)", info)[1]
         processor += ", AVX-512" if "avx512f" in info else ", AVX2" if "avx2" in info else ""
+    processor += " (held to AVX2)" * ("AVX2" in os.environ.get("XLA_FLAGS", ""))
     versions = [f"Python {platform.python_version()}"]
     for name in _PACKAGES.split():
         with suppress(metadata.PackageNotFoundError):

@@ -72,16 +72,16 @@ def _over_root_t(o):
 
 
 _TWINS = {
-    "dog": ("optax", lambda o: contrib.dog(), 1e6),
-    "prodigy": ("optax", lambda o: contrib.prodigy(o["alpha"]), 1e6),
-    "schedule-free": ("optax", lambda o: contrib.schedule_free_sgd(o["alpha"]), 1e6),
-    "schedule-free-adamw": ("optax", lambda o: contrib.schedule_free_adamw(o["alpha"]), 1e6),
-    "lion": ("optax", lambda o: optax.lion(_over_root_t(o), weight_decay=0), 1e6),
+    "dog": ("optax", lambda o: contrib.dog(), 4e6),
+    "prodigy": ("optax", lambda o: contrib.prodigy(o["alpha"]), 4e6),
+    "schedule-free": ("optax", lambda o: contrib.schedule_free_sgd(o["alpha"]), 4e6),
+    "schedule-free-adamw": ("optax", lambda o: contrib.schedule_free_adamw(o["alpha"]), 4e6),
+    "lion": ("optax", lambda o: optax.lion(_over_root_t(o), weight_decay=0), 4e6),
     f"muon:rows={ROWS}": ("optax", lambda o: contrib.muon(_over_root_t(o)), 1e5),
-    "adagrad-norm": ("JAX", _adagrad_norm, 1e6),
-    "frank-wolfe": ("JAX", _frank_wolfe, 1e6),
+    "adagrad-norm": ("JAX", _adagrad_norm, 4e6),
+    "frank-wolfe": ("JAX", _frank_wolfe, 4e6),
     f"shampoo:rows={ROWS}": ("JAX", _shampoo, 3e4),
-    "full-adagrad": ("JAX", _full_adagrad, 3e3),
+    "full-adagrad": ("JAX", _full_adagrad, 1e4),
 }
 
 
@@ -165,6 +165,6 @@ def modern():
     built_in = {"built-in": same_losses(_on_noise("adagrad-norm:alpha=1"))}
     for step in (with_loops, with_arrays):
         mine = ocosim.learner(state={"squares": 1}, alpha=1.0)(step)
-        yield race(f"a user's adagrad-norm, {mine.name}", _on_noise(mine), built_in, size(2e6))
+        yield race(f"a user's adagrad-norm, {mine.name}", _on_noise(mine), built_in, size(5e6))
     if find_spec("pynol"):
         yield from (_against_pynol(name, size(1e3)) for name in ("swordpp", "saol"))

@@ -53,11 +53,11 @@ def _against_pynol(name, rounds):
 
 def textbook():
     """Whole calls."""
-    for d, rounds in ((10, 1e6), (100, 3e5)):
+    for d, rounds in ((10, 4e6), (100, 2e6)):
         ours = alone("hedge", "experts", set={"dimension": d})
         yield race(f"hedge, {d} experts", ours, {"JAX": jax_peer(*_FORMS)}, size(rounds))
     ours, work = alone("ons", "quadratic", set=_BALL), f"ons, quadratic on a ball, d = {D}"
-    yield race(work, ours, {"JAX": jax_peer(*_FORMS)}, size(1e6))
+    yield race(work, ours, {"JAX": jax_peer(*_FORMS)}, size(4e6))
     if find_spec("pynol"):
         yield _against_pynol("ogd", size(2e4))
         yield _against_pynol("ader", size(1e3))

@@ -25,6 +25,11 @@ read_move, write_move = access((MOVE,), "journal")
 _read_decision, _write_decision = access((MOVE, DIRECTION, RATE, EXCESS, ENVELOPE), "journal")
 
 
+def last_step(rule: Rule) -> list[str]:
+    """Those fields of `LAST_STEP` that ever change."""
+    return list(LAST_STEP)[: 2 if rule.envelope else 1]
+
+
 def note_columns(driver: Driver) -> dict[Monitor, range]:
     """A claim has two more than its notes: for each lane, its failures and its least margin."""
     end, columns = _STATE + len(driver.setup.rule.state if driver.setup.rule else ()), {}

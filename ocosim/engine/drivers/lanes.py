@@ -48,7 +48,7 @@ from ocosim.optimizers.base import Rule
 from ocosim.problems.separable import Separable
 
 _JOURNAL_ENTRIES = 512
-"""In a column, so that the journal fits in the fastest cache."""
+"""In a column, so that the journal fits in the fastest cache. Claims add columns, and halve it."""
 _WORTH_A_KERNEL = 10**6
 """Rounds, from which runs that fit in one vector get a kernel that narrow."""
 _LAST_COLUMNS = journal.RATE, journal.ENVELOPE
@@ -225,9 +225,8 @@ class Lanes(Driver):
         fields = [name for each in monitors for name in each.fields.initial]
         return _Loop([tell], fields, width)
 
-    def _loops(self) -> Function:
-        assert self.setup.rule
-        loops, alone = self._learner(self.setup.rule), self.layout.width == 1
+    def _loops(self, rule: Rule) -> Function:
+        loops, alone = self._learner(rule), self.layout.width == 1
         last = len(loops) - 1
         for group in _groups(self.monitors, self.layout.width):
             loop, learner = self._monitoring(group), loops[last]
@@ -239,16 +238,17 @@ class Lanes(Driver):
         return InTurn(tuple(looped(stages, fields, self.layout, n) for stages, fields, n in loops))
 
     def play(self) -> Function:
-        layout, key, loops = self.layout, self.key, self._loops()
+        layout, key, rule = self.layout, self.key, self.setup.rule
+        assert rule
+        loops, noted = self._loops(rule), any(each.notes for each in self.monitors)
         width, size, across = layout.width, layout.tile_size, Across(layout.width)
         constants_size, length = (
             width * len(layout.constants),
-            min(BLOCK, _JOURNAL_ENTRIES // width),
+            min(BLOCK, _JOURNAL_ENTRIES // (1 + noted) // width),
         )
         reserve_journal = journal.journal_reserver(self, (length + 2) * width)
-        kept = 2 if self.setup.optimizer.envelope else 1
-        load_last, store_last = layout.access(list(journal.LAST_STEP)[:kept], selects=False)
-        read_last, write_last = access(_LAST_COLUMNS[:kept], "journal")
+        load_last, store_last = layout.access(last := journal.last_step(rule), selects=False)
+        read_last, write_last = access(_LAST_COLUMNS[: len(last)], "journal")
         open_last, close_last = (
             Copy(load_last, write_last, width),
             Copy(read_last, store_last, width),

@@ -13,8 +13,6 @@ from ocosim.jit.access import Load, Store, access, named_tuple
 BLOCK = 256
 """Rounds between settlements. Fixed, so that no result depends on where a run pauses."""
 TILE = 64
-VECTOR = 4
-"""Cells are padded to a multiple of this, so that no scalar loop mops up."""
 
 
 class Memory(NamedTuple):

@@ -10,7 +10,8 @@ from ocosim.core.interfaces import NEVER, Array, Function
 from ocosim.core.monitoring import Judged
 from ocosim.engine.drivers.base import Driver
 from ocosim.engine.drivers.journal import named_columns, note_columns
-from ocosim.jit.access import InTurn, Load, access
+from ocosim.jit.access import Across, InTurn, Load, access
+from ocosim.jit.elementary import smaller
 
 
 def reviewer(driver: Driver, lanes: int, along_rounds: bool) -> tuple[Function, Function]:
@@ -27,7 +28,7 @@ def reviewer(driver: Driver, lanes: int, along_rounds: bool) -> tuple[Function, 
 def _review(
     driver: Driver, claim: Judged, columns: range, lanes: int, along_rounds: bool
 ) -> tuple[Function, Function]:
-    layout = driver.layout
+    layout, across = driver.layout, Across(lanes)
     read_margin, read_sides = (Load(tuple(c), "journal") for c in (columns[:1], columns[1:3]))
     read_shown = Load(tuple(map(named_columns(driver).__getitem__, claim.shown)), "journal")
     load_counts, store_counts = layout.access(claim.counts, selects=False)
@@ -42,13 +43,29 @@ def _review(
         where = (t + j, 0.0) if along_rounds else (t, float(coordinate + j))
         return where + read_sides(journal, first + j * lanes)
 
+    def is_news(lane: int, place: Any) -> bool:
+        tiles, at, journal = place
+        (failures, least), (so_far, tightest) = (
+            read_found(journal, lane),
+            load_counts(tiles, at + lane),
+        )
+        return (least <= tightest) & (least < NEVER) | (failures > 0) & (so_far == 0)
+
+    def add_up(lane: int, place: Any) -> bool:
+        tiles, at, journal = place
+        (failures, least), (so_far, tightest) = (
+            read_found(journal, lane),
+            load_counts(tiles, at + lane),
+        )
+        store_counts(tiles, at + lane, (so_far + failures, smaller(least, tightest)))
+        return False
+
     def review(
         tiles: Array, at: int, journal: Any, first: int, count: int, t: float, coordinate: int
     ) -> None:
-        for lane in range(lanes):
+        for lane in range(lanes if across(is_news, (tiles, at, journal)) else 0):
             failures, least = read_found(journal, lane)
             so_far, tightest = load_counts(tiles, at + lane)
-            store_counts(tiles, at + lane, (so_far + failures, min(least, tightest)))
             if least <= tightest and least < NEVER:
                 j = count - 1
                 while read_margin(journal, first + j * lanes + lane)[0] != least:
@@ -60,5 +77,6 @@ def _review(
                     j += 1
                 found = moment(journal, first + lane, j, t, coordinate)
                 note_first(tiles, at + lane, found + read_shown(journal, first + j * lanes + lane))
+        across(add_up, (tiles, at, journal))
 
     return clear, review

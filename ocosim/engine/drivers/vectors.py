@@ -16,11 +16,11 @@ from ocosim.domains import WORK_ROWS
 from ocosim.engine.drivers import journal
 from ocosim.engine.drivers.base import OF_RUNS, Driver, aligned, rule_fields
 from ocosim.engine.drivers.journal import Cell, write_loss, write_move
-from ocosim.engine.drivers.layout import BLOCK, TILE, VECTOR, Memory, padded
+from ocosim.engine.drivers.layout import BLOCK, TILE, Memory, padded
 from ocosim.engine.drivers.reviews import reviewer
 from ocosim.engine.drivers.space import Block, Space
 from ocosim.engine.drivers.vector_losses import losses_of, row_drawer, row_fetcher
-from ocosim.jit import optimised_early, written
+from ocosim.jit import optimised_early, vector_width, written
 from ocosim.jit.access import Load, access, named_tuple
 from ocosim.jit.primitives import dot, viewed
 from ocosim.monitors.guards import unsoundness
@@ -79,7 +79,8 @@ class Vectors(Driver):
         return tuple(own)
 
     def _used(self) -> int:
-        return 1 if self.cells(1) == 1 else padded(self.cells(1), VECTOR)
+        """Cells are padded to whole vectors, so that no scalar loop mops up."""
+        return 1 if self.cells(1) == 1 else padded(self.cells(1), vector_width())
 
     def memory(self, runs: list[Run], constants: Columns) -> Memory:
         problem, matrix, d = runs[0].problem, self.problem.matrix, self.problem.dimension
@@ -108,7 +109,8 @@ class Vectors(Driver):
         size, reserve_journal = self.layout.tile_size, journal.journal_reserver(self, TILE)
         decide, project = journal.decider(self, rule).decide, self.problem.domain.project
         book, (clear, review) = journal.bookkeeper(self, self.monitors), reviewer(self, 1, False)
-        load_last, store_last = self.layout.access(journal.LAST_STEP, selects=False)
+        load_last, last = self.layout.access(journal.LAST_STEP, False)[0], journal.last_step(rule)
+        store_last, kept = self.layout.access(last)[1], len(last)
         fetch = row_fetcher(self)
 
         def learn(memory: Memory, seen: float, value: float, o: Any, t: float, j: int) -> None:
@@ -127,7 +129,7 @@ class Vectors(Driver):
                     cell = Cell(state, tile + k, journal, k, k < real)
                     before = load_last(state, tile + k)
                     lr, envelope, move = book(cell, (value, g, x), before, t, memory.constants, 0)
-                    store_last(state, tile + k, (lr, envelope))
+                    store_last(state, tile + k, (lr, envelope)[:kept])
                     write_loss(journal, k, (value, g, x))
                     _set_x(state, first + k, (x - move,))
                     _set_rate(rates, first + k, (lr,))
