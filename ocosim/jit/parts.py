@@ -11,7 +11,9 @@ from typing import Any
 from llvmlite import binding, ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NopythonRewrites
 
+from ocosim.jit.fusing import Fusing
 from ocosim.jit.moves import loop_node
 
 # By default a loop that is known to be shorter than 16 stays scalar.
@@ -42,11 +44,9 @@ def _hints(module: Any) -> Any:
     )
 
 
-class _Library(JITCodeLibrary):
-    early = False
-
+class _Unoptimised(JITCodeLibrary):
     def add_ir_module(self, module: Any) -> None:
-        for function in () if self.early else module.functions:
+        for function in module.functions:
             for block in filter(_goes_back, function.blocks):
                 block.terminator.set_metadata("llvm.loop", _hints(module))
                 # An empty block would be merged away, and its hints lost.
@@ -56,27 +56,42 @@ class _Library(JITCodeLibrary):
         super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
-        if self.early:
-            super()._optimize_final_module()
+        pass
 
+
+class _WithoutCode(JITCodeLibrary):
     def _finalize_final_module(self) -> None:
         self._finalize_dynamic_globals()
         self._finalized = True
 
     @property
     def codegen(self) -> Any:
-        """With no machine code there is nowhere to keep Python objects, and a part needs none."""
+        """There is then nowhere to keep Python objects, and our own code needs none."""
         return SimpleNamespace(set_env=lambda name, environment: None)
 
 
+class _Bare(_Unoptimised, _WithoutCode):
+    pass
+
+
 class Part(Compiler):
-    early = False
+    library: type = _Bare
 
     def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
-        library = _Library(target.codegen(), "part")
-        library.early = self.early
-        super().__init__(typing, target, library, *rest)
+        super().__init__(typing, target, self.library(target.codegen(), "part"), *rest)
 
 
 class EarlyPart(Part):
-    early = True
+    library = _WithoutCode
+
+
+class UsersPart(Part):
+    """It keeps its machine code, without which it could not print."""
+
+    library, part = _Unoptimised, Part
+
+    def define_pipelines(self) -> Any:
+        (passes,) = super().define_pipelines()
+        passes.add_pass_after(Fusing, NopythonRewrites)
+        passes.finalize()
+        return [passes]

@@ -9,7 +9,7 @@ from ocosim.core.errors import UsageError
 from ocosim.jit import intrinsics, is_off, plain, primitives
 from ocosim.jit.access import InTurn, Move
 from ocosim.jit.moves import as_intrinsic
-from ocosim.jit.parts import EarlyPart, Part
+from ocosim.jit.parts import EarlyPart, Part, UsersPart
 from ocosim.jit.reach import declared, draws_at_random, fingerprint, references, source_function
 
 _helpers: dict[tuple[str, bool, str], Any] = {}
@@ -55,6 +55,8 @@ def _translate(value: Any, allocates: bool, callers: tuple[FunctionType, ...]) -
         options |= {"boundscheck": users} | own
         if not users:
             options["pipeline_class"] = EarlyPart if hasattr(function, "early") else Part
+        elif not own:
+            options["pipeline_class"] = UsersPart
         copy = clone(function, allocates, callers)
         _helpers[key] = numba.jit(signatures or None, **options | {"nopython": True})(copy)
     return _helpers[key]
