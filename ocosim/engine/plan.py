@@ -6,6 +6,7 @@ import numpy as np
 
 from ocosim.core import draws, limits
 from ocosim.core.interfaces import Columns
+from ocosim.engine.drivers.coordinates import Coordinates
 from ocosim.engine.drivers.lanes import Lanes
 from ocosim.engine.drivers.lazy import Lazy
 from ocosim.engine.drivers.vectors import Vectors
@@ -15,7 +16,7 @@ from ocosim.monitors.guards import guard
 from ocosim.monitors.outputs import output_of
 from ocosim.monitors.runs import Run, Setup
 
-_DRIVERS = (Lanes, Lazy, Vectors)
+_DRIVERS = (Lanes, Coordinates, Lazy, Vectors)
 """The fastest first."""
 
 
@@ -24,8 +25,8 @@ class Plan:
         self.setup, self.problem, self.recording = setup, setup.problem, setup.recording
         monitors = monitors_for(setup)
         needed = {each.record for each in monitors if each.update}
-        kind = next(each for each in _DRIVERS if needed <= set(each.records(setup)))
-        self.monitors = [guard(setup, kind.records(setup)), *monitors]
+        kind = next(each for each in _DRIVERS if needed <= set(each.records(setup, len(runs))))
+        self.monitors = [guard(setup, kind.records(setup, len(runs))), *monitors]
         constants = self.constants(runs[:1]) | self._options(runs)
         self.driver = kind(setup, self.monitors, constants, len(runs))
         self.output = output_of(setup)

@@ -114,8 +114,8 @@ class Driver(ABC):
 
     @staticmethod
     @abstractmethod
-    def records(setup: Setup) -> tuple[type, ...]:
-        """What it can tell the monitors of this setup; nothing if it cannot play it."""
+    def records(setup: Setup, count: int) -> tuple[type, ...]:
+        """What it can tell the monitors of so many runs; nothing if it is not to play them."""
 
     @abstractmethod
     def fields(self) -> dict[str, float]:

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocosim.core.draws import uniform
+from ocosim.core.draws import position, uniform
 from ocosim.core.interfaces import Columns, Function
 from ocosim.core.monitoring import Gradient, Monitor, Round, WatchedPoint, WatchedRate
 from ocosim.domains import clip
@@ -86,7 +86,7 @@ class Lanes(Driver):
     runs_at_once = 64
 
     @staticmethod
-    def records(setup: Setup) -> tuple[type, ...]:
+    def records(setup: Setup, count: int) -> tuple[type, ...]:
         suits = setup.rule and isinstance(setup.problem, Separable) and setup.problem.dimension == 1
         return (*OF_RUNS, *journal.RULE_RECORDS) if suits else ()
 
@@ -98,25 +98,32 @@ class Lanes(Driver):
         return vector_width() * (1 if narrow else 2)
 
     def cells(self, runs: int) -> int:
-        return runs
+        return runs * self.problem.dimension
 
     def fields(self) -> dict[str, float]:
-        assert self.setup.rule
-        return rule_fields(self.setup.rule.state) | {"gain": 0.0} | journal.LAST_STEP
+        rule = self.setup.rule
+        assert rule
+        # In d dimensions the fields are the vector driver's, so that either can go on with a run.
+        steady = rule.envelope and rule.envelope.steady(self.setup.choices)
+        gain = {"gain": 0.0} if steady and self.problem.dimension == 1 else {}
+        return rule_fields(rule.state) | gain | journal.LAST_STEP
 
     def memory(self, runs: list[Run], constants: Columns) -> Memory:
-        # Spare lanes repeat the last run, so that they raise no slow NaN or subnormal of their own.
-        lanes = np.minimum(np.arange(padded(len(runs), self.layout.width)), len(runs) - 1)
-        x = np.array([run.problem.start[0] for run in runs])[lanes]
+        # Spare lanes repeat the last, so that they raise no slow NaN or subnormal of their own.
+        cells, d = self.cells(len(runs)), self.problem.dimension
+        cell = np.minimum(np.arange(padded(cells, self.layout.width)), cells - 1)
+        x = np.concatenate([run.problem.start for run in runs])[cell]
+        constants = {name: values[cell // d] for name, values in constants.items()}
+        constants["key"] = position(constants["key"], cell % d).view(float)
         state, numbers = (
             aligned((len(x) * n,)) for n in (1 + len(self.layout.row), len(constants))
         )
         memory = Memory(state, numbers, len(x), len(x), self.problem.matrix.values)
-        return self._started(memory, x, constants, lanes)
+        return self._started(memory, x, constants, np.arange(len(x)))
 
     def _learner(self, rule: Rule) -> list[_Loop]:
         width, across = self.layout.width, Across(self.layout.width)
-        steady = bool(rule.envelope and rule.envelope.steady(self.setup.choices))
+        steady = "gain" in self.layout.row
         oblivious = self.problem.is_linear and not self.problem.adaptive
         if width == 1 and oblivious and not rule.reads_x:
             return self._learner_in_passes(rule)
@@ -164,7 +171,12 @@ class Lanes(Driver):
                 across(hold, both)
             return False
 
-        return [_Loop([one_round], [*rule_fields(rule.state), *self.problem.state.initial, "gain"])]
+        return [
+            _Loop(
+                [one_round],
+                [*rule_fields(rule.state), *self.problem.state.initial, *["gain"] * steady],
+            )
+        ]
 
     def _learner_in_passes(self, rule: Rule) -> list[_Loop]:
         """Where neither gradient nor rule depends on x, a vector of rounds shares each root.
@@ -225,10 +237,10 @@ class Lanes(Driver):
         fields = [name for each in monitors for name in each.fields.initial]
         return _Loop([tell], fields, width)
 
-    def _loops(self, rule: Rule) -> Function:
+    def _loops(self, rule: Rule, monitors: list[Monitor]) -> Function:
         loops, alone = self._learner(rule), self.layout.width == 1
         last = len(loops) - 1
-        for group in _groups(self.monitors, self.layout.width):
+        for group in _groups(monitors, self.layout.width):
             loop, learner = self._monitoring(group), loops[last]
             # One run's x is a chain of waits, which monitors that go round by round can fill.
             if alone and group[0].ordered and not group[0].notes and len(learner.stages) == 1:
@@ -237,46 +249,60 @@ class Lanes(Driver):
                 loops.append(loop)
         return InTurn(tuple(looped(stages, fields, self.layout, n) for stages, fields, n in loops))
 
-    def play(self) -> Function:
-        layout, key, rule = self.layout, self.key, self.setup.rule
+    @property
+    def stretch(self) -> int:
+        """Rounds in the journal."""
+        noted = any(each.notes for each in self.monitors)
+        return min(BLOCK, _JOURNAL_ENTRIES // (1 + noted) // self.layout.width)
+
+    def journal_reserver(self) -> Function:
+        return journal.journal_reserver(self, (self.stretch + 2) * self.layout.width)
+
+    def tile_player(self, monitors: list[Monitor]) -> Function:
+        """`play_tile(memory, k, journal, clock, done, first, count)` plays a stretch of tile k."""
+        layout, key, rule, d = self.layout, self.key, self.setup.rule, self.problem.dimension
         assert rule
-        loops, noted = self._loops(rule), any(each.notes for each in self.monitors)
         width, size, across = layout.width, layout.tile_size, Across(layout.width)
-        constants_size, length = (
-            width * len(layout.constants),
-            min(BLOCK, _JOURNAL_ENTRIES // (1 + noted) // width),
-        )
-        reserve_journal = journal.journal_reserver(self, (length + 2) * width)
+        loops, constants_size = self._loops(rule, monitors), width * len(layout.constants)
         load_last, store_last = layout.access(last := journal.last_step(rule), selects=False)
         read_last, write_last = access(_LAST_COLUMNS[: len(last)], "journal")
-        open_last, close_last = (
-            Copy(load_last, write_last, width),
-            Copy(read_last, store_last, width),
-        )
-        open_x, close_x = Copy(get_x, write_x, width), Copy(read_x, set_x, width)
+        open_last, open_x = Copy(load_last, write_last, width), Copy(get_x, write_x, width)
+        close_last, close_x = Copy(read_last, store_last, width), Copy(read_x, set_x, width)
         clear, review = reviewer(self, width, along_rounds=True)
 
         def draw(lane: int, place: Any) -> bool:
-            constants, journal, entry, t = place
-            write_noise(journal, entry + lane, (uniform(key(constants, lane)[0], t),))
+            constants, journal, entry, n = place
+            write_noise(journal, entry + lane, (uniform(key(constants, lane)[0], n),))
             return False
 
+        def play_tile(
+            memory: Memory, k: int, journal: Any, clock: Any, done: int, first: int, count: int
+        ) -> None:
+            state, tile = memory.state, memory.first_tile + k * size
+            constants = memory.constants[k * constants_size :]
+            open_last(journal, 0, state, tile)
+            open_x(journal, width, state, k * width)
+            for j in range(count):
+                across(draw, (constants, journal, (j + 1) * width, (done + first + j) * d + 1))
+            clear(journal)
+            loops(Stretch(state, tile, constants, journal, clock, first, count))
+            review(state, tile, journal, width, count, float(done + first + 1), 0)
+            close_last(state, tile, journal, count * width)
+            close_x(state, k * width, journal, (count + 1) * width)
+
+        return play_tile
+
+    def play(self) -> Function:
+        width, stretch = self.layout.width, self.stretch
+        play_tile, reserve_journal = self.tile_player(self.monitors), self.journal_reserver()
+
         def play(memory: Memory, done: int, end: int) -> None:
-            state, clock, journal = memory.state, reserve_clock(), reserve_journal()
-            tabulate(clock, done, end - done, memory.own)
+            clock, journal = reserve_clock(), reserve_journal()
+            tabulate(clock, done, end - done, memory.own, True)
             for k in range(memory.cells // width):
-                tile = memory.first_tile + k * size
-                constants = memory.constants[k * constants_size :]
-                for first in range(0, end - done, length):
-                    count = min(length, end - done - first)
-                    open_last(journal, 0, state, tile)
-                    open_x(journal, width, state, k * width)
-                    for j in range(count):
-                        across(draw, (constants, journal, (j + 1) * width, done + first + j + 1))
-                    clear(journal)
-                    loops(Stretch(state, tile, constants, journal, clock, first, count))
-                    review(state, tile, journal, width, count, float(done + first + 1), 0)
-                    close_last(state, tile, journal, count * width)
-                    close_x(state, k * width, journal, (count + 1) * width)
+                for first in range(0, end - done, stretch):
+                    play_tile(
+                        memory, k, journal, clock, done, first, min(stretch, end - done - first)
+                    )
 
         return play

@@ -20,7 +20,7 @@ _RECORDS = (Round, Norm, Rate, WatchedPoint, WatchedRate)
 
 class Lazy(Vectors):
     @staticmethod
-    def records(setup: Setup) -> tuple[type, ...]:
+    def records(setup: Setup, count: int) -> tuple[type, ...]:
         problem = setup.problem
         suits = (
             setup.optimizer.lazy

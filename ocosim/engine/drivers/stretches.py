@@ -41,13 +41,13 @@ class Turn(NamedTuple):
     clock: tuple[float, ...]
 
 
-def tabulate(clock: Any, done: int, count: int, table: Array) -> None:
+def tabulate(clock: Any, done: int, count: int, table: Array, by_series: bool) -> None:
     """Tabulate t, 1/t, 1/sqrt(t) and the table's entry for a block of rounds."""
     times, inverse, inverse_root, entries = clock
     for j in range(count):
         times[j] = float64(done + 1) + float64(int32(j))
     base = float64(done - done % BLOCK)
-    if base < 2**21:
+    if base < 2**21 or not by_series:
         for j in range(count):
             inverse[j] = 1 / times[j]
         for j in range(count):

@@ -32,13 +32,13 @@ from ocosim.optimizers.learners import FOR_PROJECTING, on_domain
 (_get_x, _set_x), _get_g = access([0], "x"), Load((0,), "gradient")
 (_, _set_rate), (_get_scratch, _set_scratch) = access([0], "rate"), access([0], "scratch")
 _SMALL = 256
-_WORTH_A_KERNEL = 3 * 10**5
+WORTH_A_KERNEL = 3 * 10**5
 """Rounds, from which a small d gets a kernel of its own."""
 
 
 class Vectors(Driver):
     @staticmethod
-    def records(setup: Setup) -> tuple[type, ...]:
+    def records(setup: Setup, count: int) -> tuple[type, ...]:
         of_rule = (WatchedRate, *journal.RULE_RECORDS)
         return Round, Gradient, WatchedPoint, *(of_rule if setup.rule else (Norm, Play))
 
@@ -194,7 +194,7 @@ class Vectors(Driver):
 
     def _is_sized(self) -> bool:
         rounds = self.setup.recording.rounds * self.count
-        return self.problem.dimension <= _SMALL and rounds >= _WORTH_A_KERNEL
+        return self.problem.dimension <= _SMALL and rounds >= WORTH_A_KERNEL
 
     def _sizes(self) -> Function:
         d = self.problem.dimension
