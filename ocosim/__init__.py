@@ -17,6 +17,7 @@ _HOMES = {
     "api.own_problems": ("loss", "adversary"),
     "api.plugins": ("load_plugin",),
     "api.optax_doors": ("from_optax", "to_optax"),
+    "api.combining": ("combine",),
     "proofs.checker": ("verify",),
     "optimizers.learners": ("project", "project_weighted", "project_full"),
     "jit.primitives": ("dot",),

@@ -9,7 +9,10 @@ from typing import Any
 from msgspec import UNSET
 
 from ocosim.core.errors import OcosimError, UsageError
+from ocosim.report.figures import check_request, chosen
+from ocosim.report.style import Style
 from ocosim.results.folder import as_writer, contents, held, refusal, write_files
+from ocosim.results.naming import relabelled
 from ocosim.results.record import Record
 from ocosim.results.storage import read_record, write_record
 
@@ -33,24 +36,31 @@ class Result(Record):
         ax: Any = None,
         experiment: str | None = None,
         label: str | None = None,
+        **look: Any,
     ) -> Any:
-        """All figures by name; or the one named; or one experiment's panel, drawn into `ax`."""
-        from ocosim.report import figures
+        """All figures by name; or the one named; or one experiment's panel, drawn into `ax`.
 
+        `look` may have `colors` and `labels` (dicts by label), `style` ("column", "two-column" or
+        Matplotlib's), `size` in inches, and False for `guides`, `bands`, `legend` or `titles`.
+        """
+        from ocosim.report import drawing
+
+        style = Style.of(look)
         if ax is not None:
-            return figures.draw_into(ax, self, figure, experiment, label)
+            return drawing.draw_into(ax, self, figure, style, experiment, label)
         if label is not None:
             raise UsageError("label= chooses what to draw into ax=, and needs it.")
+        check_request(self, (), style)
         if figure is not None:
-            return figures.make_figure(self, figure, experiment)
-        names = figures.chosen(self)
-        return figures.Gallery({k: figures.make_figure(self, k, experiment) for k in names})
+            return drawing.make_figure(self, figure, style, experiment)
+        drawn = {name: drawing.make_figure(self, name, style, experiment) for name in chosen(self)}
+        return drawing.Gallery(drawn)
 
     def html(self) -> str:
-        """A self-contained page: verdict, figures, tables and settings."""
+        """A self-contained page: the answer, verdicts, figures, tables and settings."""
         from ocosim.report.page import page
 
-        return page(self, {})
+        return page(self, {}, Style())
 
     def save(
         self,
@@ -59,29 +69,45 @@ class Result(Record):
         plot: bool = True,
         formats: str | Iterable[str] = "png",
         report: bool | None = None,
+        figures: Iterable[str] = (),
+        **look: Any,
     ) -> Path:
-        """Write a result folder. One that is not empty is refused."""
+        """Write a result folder. One that is not empty is refused. `look` is as for `plot`."""
         formats = check_formats(formats)
         with held(Path(path)) as folder:
             if contents(folder):
                 raise refusal(folder)
+            # A slip in the look must leave the folder free for the next try.
+            check_request(self, figures, Style.of(look))
             write_record(self, folder)
             self.folder = folder
-            self.publish(folder, formats if plot else (), report)
+            self.publish(folder, formats if plot else (), report, figures, **look)
         return folder
 
     def publish(
-        self, folder: Path, formats: Iterable[str], report: bool | None, figures: Iterable[str] = ()
+        self,
+        folder: Path,
+        formats: Iterable[str],
+        report: bool | None,
+        figures: Iterable[str] = (),
+        **look: Any,
     ) -> list[Path]:
-        """Write the tables, the figures in each format, and by default an audit's page."""
-        from ocosim.report.figures import figure_files
+        """Write the tables, the figures in each format, and by default the page of any verdicts.
+
+        `look` is as for `plot`.
+        """
+        from ocosim.report.drawing import figure_files
         from ocosim.report.files import table_files
 
-        files = table_files(self) | figure_files(self, formats, figures)
-        if report or (report is None and formats and self.findings.verdicts is not UNSET):
+        style, findings = Style.of(look), self.findings
+        check_request(self, figures, style)
+        files = table_files(relabelled(self, style.labels))
+        files |= figure_files(self, formats, figures, style)
+        has_verdicts = findings.verdicts is not UNSET or findings.proofs
+        if report or (report is None and formats and has_verdicts):
             from ocosim.report.page import page
 
-            files["report.html"] = page(self, files).encode()
+            files["report.html"] = page(self, files, style).encode()
         return write_files(folder, {name: as_writer(content) for name, content in files.items()})
 
     def __repr__(self) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ocosim.report.style import Canvas, Panel
+from ocosim.report.canvas import Canvas, Panel
 from ocosim.results.findings import Entry, Proof
 from ocosim.results.record import Record
 
@@ -51,11 +51,17 @@ def _period_map(canvas: Canvas) -> Any:
     for (row, column), period in np.ndenumerate(periods):
         colour = "white" if image.norm(period) > 0.45 else "black"
         text = "none" if np.isnan(period) else f"{period:,.0f}"
-        canvas.ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
+        place = {"ha": "center", "va": "center", "size": "small"}
+        canvas.ax.text(column + 0.5, row + 0.5, text, color=colour, **place)
     canvas.ax.set_xticks(np.arange(len(columns)) + 0.5, [f"{b:g}" for b in columns])
     canvas.ax.set_yticks(np.arange(len(rows)) + 0.5, [f"{b:g}" for b in rows])
     canvas.ax.set(xlabel="beta2", ylabel="beta1")
     return image, "rounds in the shortest period found", None
 
 
-PANELS = {"period-map": Panel(lambda each: False, _period_map, of_record=_title)}
+_CAPTION = (
+    "The shortest period found that makes Adam's regret linear. A darker cell needs a longer."
+)
+PANELS = {
+    "period-map": Panel(lambda each: False, _period_map, _CAPTION, of_record=_title, is_map=True)
+}

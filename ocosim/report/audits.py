@@ -6,13 +6,20 @@ import numpy as np
 
 from ocosim.core.interfaces import Array
 from ocosim.core.rows import BoundCheck
+from ocosim.report.canvas import Canvas, Panel
 from ocosim.report.curves import watched
-from ocosim.report.style import COLOURS, GREY, Canvas, Panel, look
+from ocosim.report.palette import DASHED, DASHES, DOTTED, GREY
 from ocosim.results.series import Series
 
 _TERMS = ("drift", "step", "lag", "projection", "remainder", "curvature")
 _SUBTRACTED = _TERMS[3:]
-_BOUND_LOOKS = {"certificate": 1, "case_free_bound": 2, "derived_bound": 4, "sharp_bound": 4}
+# In greys, since a colour means an optimiser.
+_BOUND_LOOKS = {
+    "certificate": ("black", DASHED),
+    "case_free_bound": ("#999999", DASHES[2]),
+    "derived_bound": ("#999999", "-"),
+    "sharp_bound": ("#999999", "-"),
+}
 
 
 def applicable_bounds(each: Series) -> list[BoundCheck]:
@@ -22,16 +29,15 @@ def applicable_bounds(each: Series) -> list[BoundCheck]:
 def _bounds(canvas: Canvas) -> None:
     (each,), shown = canvas.series, []
     bounds = applicable_bounds(each)
-    for name in dict.fromkeys(["regret", *(bound.quantity for bound in bounds)]):
-        colour = COLOURS[{"regret": 0, "dynamic_regret": 5, "objective_gap": 6}[name]]
-        style: Any = {"name": name.replace("_", " "), "color": colour, "linestyle": "-"}
-        shown.append(canvas.curve(each, name, **style))
+    for name, dashes in zip(dict.fromkeys(["regret", *(b.quantity for b in bounds)]), DASHES):
+        words = f"{each.label}: {name.replace('_', ' ')}"
+        shown.append(canvas.curve(each, name, name=words, linestyle=dashes))
     for bound in bounds:
-        order = _BOUND_LOOKS.get(bound.key, 3)
-        name = each.quantities[bound.key].label
-        shown.append(canvas.curve(each, bound.key, name=f"{name} ({bound.label})", **look(order)))
+        colour, dashes = _BOUND_LOOKS.get(bound.key, ("black", DASHES[5]))
+        words = f"{each.quantities[bound.key].label} ({bound.label})"
+        shown.append(canvas.curve(each, bound.key, name=words, color=colour, linestyle=dashes))
     if each.has("trivial_bound"):
-        style = {"name": "trivial bound", "color": GREY, "linestyle": ":"}
+        style: Any = {"name": "trivial bound", "color": GREY, "linestyle": DOTTED}
         shown.append(canvas.curve(each, "trivial_bound", **style))
     canvas.against_t("regret and its bounds", shown)
 
@@ -40,15 +46,16 @@ def _ledger(canvas: Canvas) -> None:
     (each,), shown = canvas.series, []
     for index, term in enumerate(_TERMS):
         split = each.has(f"ledger_{term}_rise")
-        parts = {f"{term}_rise": "-", f"{term}_hold": (0, (4, 1.5))} if split else {term: "-"}
+        parts = {f"{term}_rise": "-", f"{term}_hold": DASHED} if split else {term: "-"}
         for part, dashes in parts.items():
             t, values = each.stack(f"ledger_{part}")
             if values.any():
                 name = ("− " if term in _SUBTRACTED else "") + part.replace("_", ", ")
                 shown.append(values.mean(axis=0) * (-1 if term in _SUBTRACTED else 1))
-                canvas.line(name, t, shown[-1], color=COLOURS[index], linestyle=dashes, linewidth=1)
+                colour = canvas.palette.accent(index)
+                canvas.line(name, t, shown[-1], color=colour, linestyle=dashes, linewidth=1)
     t, regret = each.stack("regret")
-    canvas.line("regret, their sum", t, regret.mean(axis=0), color="black", linewidth=1.6)
+    canvas.line("regret, their sum", t, regret.mean(axis=0), color="black", linestyle="-")
     canvas.against_t("terms of the ledger", [*shown, regret.mean(axis=0)], decades=4)
 
 
@@ -72,14 +79,15 @@ def _raster(canvas: Canvas) -> Any:
     norm = PowerNorm(1 / 3, 0, 1)
     mesh = canvas.ax.pcolormesh(*edges, share, cmap="Blues", norm=norm, rasterized=True)
     d = each.first.dimension
-    canvas.against_t(f"coordinate ({len(names)} of {d:,})" if len(names) < d else "coordinate")
-    canvas.ax.set_xlabel(f"round t{_seed(each)}")
+    rows = f"coordinate ({len(names)} of {d:,})" if len(names) < d else "coordinate"
+    canvas.against_t(rows, log=False)
+    canvas.name_axes(x=f"round t{_seed(each)}")
     stride = 1 + len(names) // 9
     canvas.ax.set_yticks(range(0, len(names), stride), names[::stride])
     return mesh, "share of rounds that rise", [0, 0.001, 0.01, 0.1, 0.5, 1]
 
 
-def _zoom(name: str, ylabel: str, relative: bool = False) -> Panel:
+def _zoom(name: str, ylabel: str, caption: str, relative: bool = False) -> Panel:
     def draw(canvas: Canvas) -> None:
         from matplotlib.ticker import MaxNLocator
 
@@ -90,29 +98,53 @@ def _zoom(name: str, ylabel: str, relative: bool = False) -> Panel:
         t, values = curve["t"][inside] - first, curve[column][inside]
         if relative:
             values = values / values[0] - 1
-        canvas.line(None, t, values, color=COLOURS[0])
+        canvas.line(None, t, values, each.label, linestyle="-")
         if "rises" in curve and (each.first.dimension == 1 or watched(each, "rises_at")):
             rose = np.diff(_rises(each)[1][0], prepend=0)[inside] > 0
-            marks: Any = {"color": COLOURS[1], "linestyle": "", "marker": "^", "markersize": 4}
+            marks: Any = {"color": "black", "linestyle": "", "marker": "^", "markersize": 4}
             canvas.line("the envelope rises", t[rose], values[rose], **marks)
-        canvas.ax.set_xlabel(f"rounds after {first:,}{_seed(each)}")
-        canvas.ax.set_ylabel(ylabel + column[len(name) :])
+        canvas.name_axes(x=f"rounds after {first:,}{_seed(each)}", y=ylabel + column[len(name) :])
         low, high = canvas.ax.get_ylim()
         digits = int(np.clip(np.log10(max(-low, high) / (high - low)) + 2, 2, 7))
         canvas.ax.yaxis.set(major_locator=MaxNLocator(4), major_formatter=f"{{x:.{digits}g}}")
-        canvas.ax.tick_params(axis="y", labelsize=7)
 
     def applies(each: Series) -> Any:
         window = each.asked.window
         return window and watched(each, name) and each.curves[0]["t"][-1] >= window[0]
 
-    return Panel(applies, draw, per_optimizer=True)
+    return Panel(applies, draw, caption, per_optimizer=True)
 
 
 PANELS = {
-    "bounds": Panel(applicable_bounds, _bounds, per_optimizer=True),
-    "ledger": Panel(lambda each: each.has("ledger_drift"), _ledger, per_optimizer=True),
-    "raster": Panel(lambda each: each.first.cases, _raster, per_optimizer=True),
-    "zoom": _zoom("x", "iterate x"),
-    "zoom-rate": _zoom("lr", "relative change of lr", relative=True),
+    "bounds": Panel(
+        applicable_bounds,
+        _bounds,
+        "The regret, in colour, must stay under every bound. A bound says something only where "
+        "it lies below the dotted trivial one, which any learner meets.",
+        per_optimizer=True,
+    ),
+    "ledger": Panel(
+        lambda each: each.has("ledger_drift"),
+        _ledger,
+        "The regret, in black, is exactly the sum of these terms of the proof. The term nearest "
+        "to it is where the regret comes from.",
+        per_optimizer=True,
+    ),
+    "raster": Panel(
+        lambda each: each.first.cases,
+        _raster,
+        "How often each coordinate's running maximum rises. A row that turns white has settled "
+        "in one case, and one that keeps a middle shade goes on switching.",
+        per_optimizer=True,
+        is_map=True,
+    ),
+    "zoom": _zoom(
+        "x", "iterate x", "The point in every round of the window. See whether it cycles, and how."
+    ),
+    "zoom-rate": _zoom(
+        "lr",
+        "relative change of lr",
+        "The step in every round of the window, against its first value. See whether it goes up.",
+        relative=True,
+    ),
 }

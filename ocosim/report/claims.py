@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ocosim.core.statistics import outside
+from ocosim.report.canvas import Canvas, Panel
 from ocosim.report.grids import draw_cells
-from ocosim.report.style import COLOURS, Canvas, Panel
+from ocosim.report.palette import DASHED, GREY
 from ocosim.results.series import Series
 
 _HOLDS = "#009E73"
@@ -40,17 +41,21 @@ def sides(number: int) -> Panel:
         texts = re.split(r"[<>=]=?", claim := each.asked.claims[number - 1])
         if len(texts) > 2:
             texts = [f"left of the worst link of {claim}", "its right"]
-        canvas.line(texts[0].strip(), t[seen], left[seen], color=COLOURS[0])
-        dashed = {"color": COLOURS[4], "linestyle": (0, (4, 1.5))}
-        canvas.line(texts[1].strip(), t[seen], right[seen], **dashed)
+        words = f"{each.label}: {texts[0].strip()}"
+        canvas.line(words, t[seen], left[seen], each.label, linestyle="-")
+        canvas.line(texts[1].strip(), t[seen], right[seen], color=GREY, linestyle=DASHED)
         if failed.any():
             # Along the foot of the axes, since a side may be NaN there.
             foot = {"transform": canvas.ax.get_xaxis_transform(), "linestyle": "", "marker": "|"}
             marks = t[failed], np.full(failed.sum(), 0.025)
-            canvas.line(f"{claim} fails", *marks, color=COLOURS[1], markersize=6, **foot)
+            canvas.line(f"{claim} fails", *marks, color="black", markersize=6, **foot)
         canvas.against_t("the sides, at their tightest", (left[seen], right[seen]), log=None)
 
-    return Panel(lambda each: each.has(f"{name}_violations"), draw, per_optimizer=True)
+    caption = (
+        "The claim's two sides where they came closest since the checkpoint before. A tick at "
+        "the foot marks a failure."
+    )
+    return Panel(lambda each: each.has(f"{name}_violations"), draw, caption, per_optimizer=True)
 
 
 def where_it_holds(number: int) -> Panel:
@@ -69,18 +74,18 @@ def where_it_holds(number: int) -> Panel:
     def draw(canvas: Canvas) -> Any:
         from matplotlib import colormaps
         from matplotlib.colors import SymLogNorm
-        from matplotlib.patches import Patch
 
         def norm(shares: Any) -> Any:
             least = min(shares[shares > 0].min(initial=1), 0.1) / 2
             return SymLogNorm(least, vmin=least, vmax=1)
 
         claim = canvas.series[0].asked.claims[number - 1]
-        canvas.legend.setdefault(f"{claim} holds", Patch(color=_HOLDS))
+        canvas.swatch(f"{claim} holds", color=_HOLDS)
         image = draw_cells(canvas, share, colormaps["OrRd"].with_extremes(under=_HOLDS), norm)
         return image, "share of checks that fail", None
 
     def applies(each: Series) -> bool:
         return bool(each.first.setting) and (each.first.status != "ok" or any(checks(each)))
 
-    return Panel(applies, draw, per_optimizer=True)
+    caption = "The claim held in the green cells. The darker a red one, the more often it failed."
+    return Panel(applies, draw, caption, per_optimizer=True, is_map=True)

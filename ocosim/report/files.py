@@ -1,29 +1,13 @@
-"""Tables as Markdown, CSV and LaTeX. In each, a user's text stays text."""
+"""Tables as Markdown, CSV and LaTeX. A user's text stays text, but for TeX in LaTeX."""
 
 import re
 from typing import Any
 
 from ocosim.core.rows import Row
 from ocosim.report.tables import Table, tables
+from ocosim.report.text import latex_text
 from ocosim.results.record import Record
 from ocosim.results.storage import as_csv
-
-_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "\n": " ",
-}
-
-
-def latex_text(text: str) -> str:
-    return text.translate(str.maketrans(_LATEX))
 
 
 def markdown_text(text: str) -> str:

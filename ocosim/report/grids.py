@@ -1,7 +1,9 @@
 """Panels over a grid of settings: sensitivity curves, heat maps and tuning curves."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
@@ -9,12 +11,15 @@ import numpy as np
 
 from ocosim.core.interfaces import Array
 from ocosim.core.quantities import Quantity
-from ocosim.core.statistics import half_width
-from ocosim.report.style import DASHES, INTERVAL, Canvas, Panel, log_axis, look, tick_label
+from ocosim.report.canvas import Canvas, Panel, possible
+from ocosim.report.palette import DASHES
+from ocosim.report.scales import cell_ticks, tick_format
+from ocosim.report.text import markup
 from ocosim.results.series import Series, metric, ranked
 from ocosim.spec.resolve import find_quantity
 
 _MOST_LINES = 4
+_EXPONENT = re.compile(r"(?:at most |at least )?(-?\d+(?:/[1-9]\d*|\.\d+)?)(?:,|$)")
 
 
 def _is_numeric(values: list[Any]) -> bool:
@@ -47,15 +52,30 @@ def _has(each: Series, name: str) -> bool:
     return not name or each.first.status != "ok" or name in each.first.values
 
 
-def _setting_axis(canvas: Canvas, key: str, values: list[Any]) -> Array:
-    """Set up the x axis, and give each value's place on it."""
-    canvas.ax.set_xlabel(key)
+def _places(values: list[Any]) -> Array:
+    return np.array(values, dtype=float) if _is_numeric(values) else np.arange(len(values))
+
+
+def _setting_axis(canvas: Canvas, key: str, values: list[Any]) -> None:
+    canvas.name_axes(x=key)
     if not _is_numeric(values):
-        canvas.ax.set_xticks(range(len(values)), list(map(str, values)))
-        return np.arange(len(values))
-    if _is_geometric(values):
-        log_axis(canvas.ax, "x", np.array(values, dtype=float))
-    return np.array(values, dtype=float)
+        canvas.ax.set_xticks(_places(values), [markup(str(value)) for value in values])
+    elif _is_geometric(values):
+        canvas.log_x(_places(values))
+
+
+def _theory(canvas: Canvas, each: Series, x: Array, mean: Array) -> Array:
+    """The slope with which a scenario's `theory` begins, a little above the curve's start."""
+    stated = _EXPONENT.match(each.asked.theory.get(each.label, ""))
+    if not (stated and canvas.style.guides and (known := (x > 0) & (mean > 0)).sum() > 1):
+        return np.empty(0)
+    exponent, x = Fraction(stated[1]), np.geomspace(x[known][0], x[known][-1], 30)
+    y = 1.3 * mean[known][0] * (x / x[0]) ** float(exponent)
+    texts = (text for e in canvas.record.scenario.experiments for text in e.theory.values())
+    slopes = list(dict.fromkeys(found[1] for found in map(_EXPONENT.match, texts) if found))
+    dashes = DASHES[1 + slopes.index(stated[1]) % (len(DASHES) - 1)]
+    canvas.guide(f"theory: slope {stated[1]}", x, y, dashes)
+    return y
 
 
 def sensitivity(place: int, of: str = "") -> Panel:
@@ -66,7 +86,7 @@ def sensitivity(place: int, of: str = "") -> Panel:
         key, score = list(keys)[place], _scored(canvas, of)
         having = [each for each in canvas.series if key in each.first.setting]
         values, shown = _axis_values(having, key), []
-        places = dict(zip(map(repr, values), _setting_axis(canvas, key, values)))
+        places = dict(zip(map(repr, values), _places(values)))
 
         def others(each: Series) -> str:
             return ", ".join(f"{k}={v}" for k, v in each.first.setting.items() if k != key)
@@ -80,44 +100,46 @@ def sensitivity(place: int, of: str = "") -> Panel:
         alone = len({each.label for each in canvas.series}) == 1
         for (label, variant), cells in lines.items():
             x = np.array(sorted(cells))
-            finals = np.array([_best(cells[at], score).finals(score.name) for at in x]).T
+            best = [_best(cells[at], score) for at in x]
+            finals = np.array([each.finals(score.name) for each in best]).T
             order = variants.index(variant) if few else 0
-            style: Any = look(order) if alone else canvas.look(label) | {"linestyle": DASHES[order]}
-            mean = finals.mean(axis=0)
-            shown.append(mean)
+            style = canvas.palette.look(label)
+            if variant:
+                style["linestyle"] = DASHES[order]
+            if alone and order:
+                style["color"] = canvas.palette.accent(order)
+            shown.append(mean := finals.mean(axis=0))
             if len(finals) > 1:
-                low, high = mean - half_width(finals), mean + half_width(finals)
-                canvas.band(INTERVAL, x, low, high, style["color"])
-                shown += [low[low * mean > 0], high]
-            canvas.line(f"{label}, {variant}" if variant else label, x, mean, **style)
+                canvas.interval(x, finals, style["color"], possible(best[0], score.name))
+            canvas.line(f"{label}, {variant}" if variant else label, x, mean, label, **style)
+            if key in ("rounds", "delay"):
+                shown.append(_theory(canvas, best[0], x, mean))
         # An optimiser without this option is a level line, at its best.
         lacking = (each for each in canvas.series if key not in each.first.setting)
         for label, group in groupby(lacking, lambda each: each.label):
             ends = np.array([min(places.values()), max(places.values())])
             shown.append(np.full(2, _best(list(group), score).finals(score.name).mean()))
-            canvas.line(label, ends, shown[-1], **canvas.look(label), marker="")
-        canvas.ax.set_ylabel(score.label + ("" if few else ", best over other axes"))
-        log_axis(canvas.ax, "y", np.concatenate(shown))
+            canvas.line(label, ends, shown[-1], label, marker="")
+        canvas.name_axes(y=score.label + ("" if few else ", best over other axes"))
+        canvas.fit_y(shown)
+        _setting_axis(canvas, key, values)
 
-    return Panel(lambda each: len(each.asked.grid) > place and _has(each, of), draw)
+    caption = (
+        "The last value along one axis of the grid. Where a curve is flat, the choice is easy."
+    )
+    return Panel(lambda each: len(each.asked.grid) > place and _has(each, of), draw, caption)
 
 
-def _short(value: float) -> float:
-    """Three digits of it, or of its distance from 1 where that is what matters."""
-    return 1 - float(f"{1 - value:.2g}") if 0.9 < value < 1 else float(f"{value:.3g}")
-
-
-def _cell_ticks(axis: Any, values: list[Any], key: str) -> None:
-    places = np.unique(np.linspace(0, len(values) - 1, min(len(values), 5)).round().astype(int))
-    texts = [tick_label(_short(values[k])) if _is_numeric(values) else values[k] for k in places]
-    axis.set_ticks(places, list(map(str, texts)))
-    axis.set_label_text(key)
+def _cell_ticks(axis: Any, values: list[Any]) -> None:
+    if _is_numeric(values):
+        ticks, places = cell_ticks(values)
+        axis.set_ticks(places, list(map(tick_format(), ticks)))
+    else:
+        axis.set_ticks(range(len(values)), [markup(str(value)) for value in values])
 
 
 def draw_cells(canvas: Canvas, value: Callable[..., Any], colours: Any, norm: Any) -> Any:
     """Over the first two axes. `norm` is given the values, and a cell without one is grey."""
-    from matplotlib.patches import Patch
-
     keys = list(canvas.series[0].first.setting)[:2]
     axes = [_axis_values(canvas.series, key) for key in keys]
     places = [{repr(value): k for k, value in enumerate(axis)} for axis in axes]
@@ -129,12 +151,13 @@ def draw_cells(canvas: Canvas, value: Callable[..., Any], colours: Any, norm: An
         grid[at] = value(group)
     known = grid[np.isfinite(grid)]
     if len(known) < grid.size:
-        canvas.legend.setdefault("diverged or unfinished", Patch(color="#999999"))
+        canvas.swatch("diverged or unfinished", color="#999999")
     style = {"cmap": colours.with_extremes(bad="#999999"), "norm": norm(known), "origin": "lower"}
     image = canvas.ax.imshow(np.atleast_2d(grid.T), aspect="auto", interpolation="nearest", **style)
     canvas.ax.set_yticks([])
-    for axis, values, key in zip((canvas.ax.xaxis, canvas.ax.yaxis), axes, keys):
-        _cell_ticks(axis, values, key)
+    canvas.name_axes(**dict(zip("xy", keys)))
+    for axis, values in zip((canvas.ax.xaxis, canvas.ax.yaxis), axes):
+        _cell_ticks(axis, values)
     return image
 
 
@@ -152,10 +175,10 @@ def heat_map(of: str = "") -> Panel:
         return SymLogNorm(np.percentile(sizes, 5) if len(sizes) else 1)
 
     def draw(canvas: Canvas) -> Any:
-        from matplotlib import colormaps
+        from matplotlib import colormaps, rcParams
 
         score, further = metric(canvas.series), list(canvas.series[0].first.setting)[2:]
-        colours = colormaps["RdBu_r" if of == "x" else "viridis"]
+        colours = colormaps["RdBu_r" if of == "x" else rcParams["image.cmap"]]
         image = draw_cells(canvas, lambda c: _best(c, score).mean(of or score.name), colours, norm)
         name = "last iterate x" if of == "x" else _scored(canvas, of).label
         return image, name + (f" at the best {', '.join(further)}" if further else ""), None
@@ -164,7 +187,11 @@ def heat_map(of: str = "") -> Panel:
         has = each.first.dimension == 1 if of == "x" else _has(each, of)
         return len(each.first.setting) > 1 and has
 
-    return Panel(applies, draw, per_optimizer=True)
+    caption = (
+        f"The last {'point played' if of == 'x' else 'value'} in each cell of the grid, on one "
+        "scale for all panels. Look for the edges, where a small change alters the outcome."
+    )
+    return Panel(applies, draw, caption, per_optimizer=True, is_map=True)
 
 
 def _tuning(canvas: Canvas) -> None:
@@ -173,7 +200,7 @@ def _tuning(canvas: Canvas) -> None:
     keys, name = [next(iter(each.options)) for each in tuned], tuned[0].metric
     score = find_quantity(canvas.series[0].asked, name, tuned=True)
     values = _in_order(t.options[key] for key, each in zip(keys, tuned) for t in each.trials)
-    places = dict(zip(values, _setting_axis(canvas, " or ".join(dict.fromkeys(keys)), values)))
+    places = dict(zip(values, _places(values)))
     scores = [trial.score for each in tuned for trial in each.trials if trial.score is not None]
     least, better = min(scores) * (name == "regret"), np.fmax if score.more_is_better else np.fmin
     for key, each in zip(keys, tuned):
@@ -182,11 +209,12 @@ def _tuning(canvas: Canvas) -> None:
             at = places[trial.options[key]]
             best[at] = better(best[at], np.nan if trial.score is None else trial.score - least)
         shown.append(np.array(list(best.values())))
-        style = canvas.look(each.label) | {"marker": "o", "markersize": 3}
-        canvas.line(each.label, np.array(list(best)), shown[-1], **style)
+        dots: Any = {"marker": "o", "markersize": 3}
+        canvas.line(each.label, np.array(list(best)), shown[-1], each.label, **dots)
     usual = f"{score.label} on tuning seeds"
-    canvas.ax.set_ylabel("regret above the best trial's" if name == "regret" else usual)
-    log_axis(canvas.ax, "y", np.concatenate(shown))
+    canvas.name_axes(y="regret above the best trial's" if name == "regret" else usual)
+    canvas.fit_y(shown)
+    _setting_axis(canvas, " or ".join(dict.fromkeys(keys)), values)
 
 
 PANELS = {
@@ -195,5 +223,9 @@ PANELS = {
     "sensitivity-3": sensitivity(2),
     "heat-map": heat_map(),
     "iterate-map": heat_map("x"),
-    "tuning": Panel(lambda each: each.tuned, _tuning),
+    "tuning": Panel(
+        lambda each: each.tuned,
+        _tuning,
+        "Every setting that was tried. A best at the end of a curve may not be the true best.",
+    ),
 }

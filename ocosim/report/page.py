@@ -6,9 +6,13 @@ from typing import Any
 import jinja2
 
 from ocosim.data import describe_reading
-from ocosim.report.figures import chosen, data_url, make_figure, render
+from ocosim.report.answers import answers, side_by_side
+from ocosim.report.drawing import data_url, make_figure, render
+from ocosim.report.figures import chosen, find_panel
+from ocosim.report.style import Style
 from ocosim.report.tables import MAIN, tables
-from ocosim.report.terminal import settings_lines, verdict_parts
+from ocosim.report.terminal import settings_lines
+from ocosim.results.naming import panel_titles, relabelled
 from ocosim.results.record import Record
 from ocosim.spec.scenario import to_toml
 
@@ -21,7 +25,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals |= {
     "main": MAIN,
     "describe_reading": describe_reading,
-    "verdict_parts": verdict_parts,
+    "side_by_side": side_by_side,
 }
 
 
@@ -34,23 +38,37 @@ def fragment(record: Record) -> str:
     return _TEMPLATES.get_template("fragment.html").render(_context(record))
 
 
-def page(record: Record, drawn: Mapping[str, bytes]) -> str:
+def _title(record: Record) -> str:
+    labels = ", ".join(dict.fromkeys(row.label for row in record.rows))
+    if record.findings.is_adversarial:
+        return f"{'Verdicts on' if record.findings.proofs else 'The worst sequences for'} {labels}"
+    return ", ".join(dict.fromkeys(panel_titles(record).values()))
+
+
+def page(record: Record, drawn: Mapping[str, bytes], style: Style) -> str:
     """`drawn` has the figure files that need not be drawn again."""
     images = {
-        name: drawn.get(f"{name}.png") or render(make_figure(record, name), "png")
+        name: drawn.get(f"{name}.png") or render(make_figure(record, name, style), "png")
         for name in chosen(record)
     }
+    toml, record = to_toml(record.scenario).decode(), relabelled(record, style.labels)
     return _TEMPLATES.get_template("page.html").render(
         _context(record),
-        title=record.scenario.title or ", ".join(each.name for each in record.scenario.experiments),
-        # A PNG's width is in its bytes 16 to 20; at 200 dots an inch, 0.55 of it reads well.
+        title=record.scenario.title or _title(record),
+        answers=answers(record),
+        # A PNG's width is in its bytes 16 to 20; at 200 dots an inch, half of it reads well.
         figures=[
-            (name, data_url(png), int(0.55 * int.from_bytes(png[16:20])))
+            (
+                name,
+                data_url(png),
+                int.from_bytes(png[16:20]) // 2,
+                find_panel(record.scenario, name).caption,
+            )
             for name, png in images.items()
         ],
         settings=[
             line for each in record.scenario.experiments for line in settings_lines(record, each)
         ],
-        toml=to_toml(record.scenario).decode(),
+        toml=toml,
         provenance=record.provenance,
     )

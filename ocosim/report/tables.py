@@ -17,7 +17,7 @@ from ocosim.results.findings import Findings, Proof, Search
 from ocosim.results.record import Record
 from ocosim.results.series import Series, metric, ranked
 
-MAIN = ("proofs", "search", "results", "claims", "tuning", "comparisons", "grid-rates")
+MAIN = ("atlas", "proofs", "search", "results", "claims", "tuning", "comparisons", "grid-rates")
 _BEST_CELLS = 3
 
 

@@ -7,9 +7,11 @@ import textwrap
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from ocosim.data import describe_reading
+from ocosim.report.answers import verdict_parts
 from ocosim.report.tables import MAIN, Table, settings, tables
 from ocosim.results.findings import Proof, Verdict
 from ocosim.results.record import Record
@@ -78,11 +80,6 @@ def settings_lines(record: Record, experiment: Experiment) -> list[tuple[str, st
     return lines
 
 
-def verdict_parts(verdict: Verdict) -> dict[str, list[str]]:
-    parts = {"Observed on this run": verdict.observed, "Proved": verdict.proved}
-    return parts | ({"Not shown": verdict.caveats} if verdict.caveats else {})
-
-
 def _verdict(verdict: Verdict) -> str:
     lines = [f"Verdict on {verdict.label}, {verdict.experiment}"]
     for heading, sentences in verdict_parts(verdict).items():
@@ -109,32 +106,45 @@ def _against_adversaries(record: Record) -> list[str]:
         ]
     if proofs := record.findings.proofs:
         table = [table_text(tables(record)["proofs"])] * (len(proofs) > 1)
-        return [*(_proof(each, lines[each.run]) for each in proofs), *table]
-    options = "\n".join(wrapped(" ".join(line)) for line in dict.fromkeys(lines))
+        return [*table, *(_proof(each, lines[each.run]) for each in proofs)]
     found = tables(record)
-    return [options, *(table_text(found[name]) for name in ("search", "claims") if name in found)]
+    return [table_text(found[name]) for name in ("search", "claims") if name in found]
+
+
+def _is_brief(record: Record) -> bool:
+    """With many experiments, options and verdicts would bury the table. The files have them all."""
+    return len(record.scenario.experiments) > 2
 
 
 def _of_experiments(record: Record) -> list[str]:
-    scenario, blocks = record.scenario, []
-    # With many experiments the options would bury the table. scenario.toml has them all.
-    brief = len(scenario.experiments) > 2
-    for experiment in scenario.experiments:
-        (name, problem), *optimizers = settings_lines(record, experiment)
-        lines = [wrapped(f"{who} {options}", "  ") for who, options in optimizers if not brief]
-        blocks.append("\n".join([wrapped(f"{name}: {problem}", hanging="    "), *lines]))
-    if brief:
-        methods = (f"{name} [{each.label}]" for name, each in record.findings.methods.items())
-        blocks.append(wrapped(f"Methods: {', '.join(methods)}"))
-    if record.findings.files:
-        blocks.append("\n".join(wrapped(describe_reading(each)) for each in record.findings.files))
-    found = tables(record)
+    found, experiments = tables(record), record.scenario.experiments
     published = [name for name in _PUBLISHED if name in found]
     names = [*published, "claims"] if published else list(MAIN)
     if "results" in names and "F - F*" in found["results"].header:
         names.append("rates")
-    blocks += [table_text(found[name]) for name in names if name in found]
-    return blocks if brief else [*blocks, *map(_verdict, record.findings.verdicts or ())]
+    if "results" in names and len(experiments) == 1:
+        (only,), results = experiments, found["results"]
+        where = f"Results on {only.name} at T = {only.rounds:,}"
+        found["results"] = replace(results, title=results.title.replace("Results", where))
+    blocks = [table_text(found[name]) for name in names if name in found]
+    return (
+        blocks if _is_brief(record) else [*blocks, *map(_verdict, record.findings.verdicts or ())]
+    )
+
+
+def _options(record: Record) -> list[str]:
+    findings, experiments, lines = record.findings, record.scenario.experiments, []
+    if findings.searches:
+        own = dict.fromkeys(settings_lines(record, each)[1] for each in experiments)
+        return [wrapped(" ".join(line)) for line in own]
+    for experiment in () if findings.proofs else experiments:
+        (name, problem), *optimizers = settings_lines(record, experiment)
+        lines.append(wrapped(f"{name}: {problem}", hanging="    "))
+        lines += [wrapped(" ".join(line), "  ") for line in optimizers if not _is_brief(record)]
+    if lines and _is_brief(record):
+        methods = (f"{name} [{each.label}]" for name, each in findings.methods.items())
+        lines.append(wrapped(f"Methods: {', '.join(methods)}"))
+    return lines
 
 
 def as_text(record: Record) -> str:
@@ -143,6 +153,9 @@ def as_text(record: Record) -> str:
         title = scenario.title + (f" [{scenario.label}]" if scenario.label else "")
         blocks.append(wrapped(f"{title}. {scenario.description}".rstrip(), hanging=""))
     blocks += (_against_adversaries if record.findings.is_adversarial else _of_experiments)(record)
-    if notes := record.findings.notes:
-        blocks.append("\n".join(map(wrapped, notes)))
+    readings = () if record.findings.is_adversarial else record.findings.files or ()
+    for paragraphs in record.findings.notes, list(map(describe_reading, readings)):
+        blocks += ["\n".join(map(wrapped, paragraphs))] * bool(paragraphs)
+    if options := _options(record):
+        blocks.append("\n".join(["Settings", *options]))
     return "\n\n".join(blocks)

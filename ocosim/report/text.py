@@ -1,0 +1,78 @@
+"""A label is text, but for what it gives as TeX between dollar signs."""
+
+import re
+from functools import cache
+from typing import Any
+
+# Pandoc's rule, which leaves prices alone: no space inside either sign, and no digit after.
+_FORMULA = re.compile(r"(?<![\\$])(\$(?!\s)(?:[^$\\%#&\n]|\\.)+(?<!\s)\$)(?![\d$])")
+# Matplotlib does not look inside \text{}, but LaTeX would.
+_UNCHECKED = re.compile(r"\\text\s*\{[^}]*[\\^_]")
+_SYMBOLS = {
+    "∝": r"$\propto$",
+    "√": r"$\sqrt{\,}$",
+    "×": r"$\times$",
+    "−": "$-$",
+    "±": r"$\pm$",
+}
+_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "\n": " ",
+}
+
+
+@cache
+def _is_formula(text: str) -> bool:
+    """Matplotlib's parser knows mathematics alone, so no other command reaches a paper."""
+    from matplotlib.mathtext import MathTextParser
+
+    try:
+        MathTextParser("path").parse(text)
+    except ValueError:
+        return False
+    return not _UNCHECKED.search(text)
+
+
+def _translated(text: str, table: dict[str, str]) -> str:
+    """With the formulas as they are, and the rest through the table."""
+    return "".join(
+        piece
+        if k % 2 and _is_formula(piece)
+        else piece.replace(r"\$", "$").translate(str.maketrans(table))
+        for k, piece in enumerate(_FORMULA.split(text))
+    )
+
+
+def latex_text(text: str) -> str:
+    return _translated(text, _LATEX | _SYMBOLS)
+
+
+def has_all_glyphs() -> bool:
+    """Whether the font is Matplotlib's own. Others may lack a root sign, or superscripts."""
+    from matplotlib import rcParams, rcParamsDefault
+
+    keys = "font.family", "font.sans-serif", "text.usetex", "axes.formatter.use_mathtext"
+    return all(rcParams[key] == rcParamsDefault[key] for key in keys)
+
+
+def markup(text: str) -> str:
+    """As Matplotlib must be given it."""
+    from matplotlib import rcParams
+
+    if rcParams["text.usetex"]:
+        return latex_text(text)
+    return _translated(text, {"$": r"\$"} | ({} if has_all_glyphs() else _SYMBOLS))
+
+
+def write(artist: Any, text: str) -> None:
+    """Set the words of a Matplotlib `Text`."""
+    marked = markup(text)
+    plain = marked == text.replace("$", r"\$") and not artist.get_usetex()
+    artist.set(text=text if plain else marked, parse_math=not plain)
