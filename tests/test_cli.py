@@ -16,6 +16,7 @@ def test_the_front_door_shows_its_settings_numbers_and_files(command):
     assert done.code == 0
     for text in ("198,019", "alpha=0.5", "[transcribed]", "cadam-ema is the other", str(folder)):
         assert text in done.out
+    assert done.out.index("198,019") < done.out.index("alpha=0.5")
     figures = {"regret", "average-regret", "iterate", "learning-rate", "cases"}
     assert {path.stem for path in folder.glob("*.png")} == figures
     assert not list(folder.glob(".*"))

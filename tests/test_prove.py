@@ -16,7 +16,7 @@ RESULTS = Path(__file__).parents[1] / "results"
 
 
 def test_each_verdict_has_its_files_and_a_real_run(command):
-    done = command("prove --opt adam,amsgrad,adam:beta1=0,ftl -T 1e5 --out o --report --json")
+    done = command("prove --opt adam,amsgrad,adam:beta1=0,ftl -T 1e5 --out o --json")
     refuted, proved, _, undecided = proofs = done.summary["proofs"]
     assert done.code == 0
     assert [each["verdict"] for each in proofs] == ["refuted", "proved", "refuted", "open"]
@@ -32,9 +32,7 @@ def test_each_verdict_has_its_files_and_a_real_run(command):
     assert runs[undecided["run"]]["regret"] > 0.9e5 and undecided["worst"]["family"]
     assert "amsgrad: proved" in Path("o/report.html").read_text()
     again = ocosim.load("o").save("again")
-    assert {path.name for path in Path("o").iterdir()} - {"report.html"} == {
-        path.name for path in again.iterdir()
-    }
+    assert {path.name for path in Path("o").iterdir()} == {path.name for path in again.iterdir()}
     rerun = command("run o/scenario.toml --no-plot --json").summary["runs"]
     assert [row["regret"] for row in rerun] == [row["regret"] for row in runs]
 

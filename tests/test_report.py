@@ -49,6 +49,14 @@ def test_the_page_stands_alone_and_has_every_part(awkward):
         assert part in page
 
 
+def test_the_page_leads_with_the_answer_and_says_a_shared_sentence_once(awkward):
+    page = ocosim.combine(awkward, awkward).html()
+    assert page.index("The single-case assumption fails here") < page.index("<table")
+    assert page.count("1/lr never fell") == 1
+    captions = re.findall(r"</strong> (.*?)</figcaption>", page)
+    assert len(captions) == page.count("<img") and all(len(each) > 40 for each in captions)
+
+
 def test_plot_draws_a_pdf_without_type_3_fonts(awkward, command):
     assert command("plot --format pdf --figure regret --no-report", awkward).code == 0
     content = (awkward / "regret.pdf").read_bytes()

@@ -9,6 +9,9 @@ def fetch(names: tuple[str, ...]) -> None:
     """Download a9a, cod-rna, gisette, ijcnn1, liver-disorders or madelon.
 
     The training and test files go to the cache folder, where --data NAME finds them.
+
+    \b
+    ocosim fetch a9a
     """
     from ocosim import data
 

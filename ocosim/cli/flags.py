@@ -29,7 +29,9 @@ def values(usage: str, help: str, *name: str, **more: Any) -> Decorator:
 
 plugins = values("--plugin FILE.py", "Load your own optimisers and losses", "plugins")
 formats = values("--format png|svg|pdf", "Of the figures", "formats", default=["png"])
-report = click.option("--report/--no-report", default=None, help="report.html; on in an audit.")
+report = click.option(
+    "--report/--no-report", default=None, help="report.html; on for audit and prove."
+)
 grid = values(
     "--grid KEY=VALUES",
     "a,b,c or lin:from:to:n or log:from:to:n. Write problem.KEY if an optimiser has KEY too",

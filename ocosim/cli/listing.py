@@ -7,7 +7,11 @@ from ocosim.cli import flags
 @click.argument("name", required=False)
 @flags.plugins
 def listing(name: str | None, plugins: tuple[str, ...]) -> None:
-    """Show the optimizers, problems, domains and scenarios, or one by NAME."""
+    """Show the optimizers, problems, domains and scenarios, or one by NAME.
+
+    \b
+    ocosim list cadam
+    """
     from ocosim.api.plugins import load_plugin
     from ocosim.report.listing import describe
 

@@ -18,7 +18,7 @@ _MOST_LISTED, _MOST_COLUMNS, _TOPIC_WORDS = 6, 4, 3
 @dataclass(frozen=True)
 class Answer:
     head: str
-    text: str
+    sentences: list[str]
 
 
 def _of_proof(proof: Proof) -> Answer:
@@ -28,7 +28,7 @@ def _of_proof(proof: Proof) -> Answer:
         text = f"The regret grows linearly, on gradients that repeat every {period:,} rounds."
     else:
         text = "".join(proof.sentences[:1])
-    return Answer(f"{proof.label}{claim}: {proof.verdict}", text)
+    return Answer(f"{proof.label}{claim}: {proof.verdict}", [text])
 
 
 def _of_searches(record: Record) -> Iterator[Answer]:
@@ -41,7 +41,7 @@ def _of_searches(record: Record) -> Iterator[Answer]:
                 f"The search for {search.claim or search.objective} reached {shown(search.score)}."
             )
         verdict = search.verdict if search.verdict in ("proved", "refuted") else ""
-        yield Answer(search.label + f": O(sqrt T) is {verdict}" * bool(verdict), text)
+        yield Answer(search.label + f": O(sqrt T) is {verdict}" * bool(verdict), [text])
 
 
 def _ranking(series: list[Series], findings: Findings) -> str:
@@ -49,7 +49,7 @@ def _ranking(series: list[Series], findings: Findings) -> str:
     if first.asked.tune:
         by = find_quantity(first.asked, first.asked.tune.metric, tuned=True)
     growth = {
-        each.label: f", growing like t^{each.exponent:.2f}"
+        each.label: f" (fitted growth t^{each.exponent:.2f})"
         for each in findings.rates or ()
         if (each.experiment, each.quantity) == (first.experiment, by.name) and each.exponent > 0
     }
@@ -61,8 +61,8 @@ def _ranking(series: list[Series], findings: Findings) -> str:
         value = shown(each.mean(by.name)) or "unknown"
         return f"{each.label} has {value}{cell}{growth.get(each.label, '')}"
 
-    if len({each.first.setting.get("rounds") for each in series}) > 1:
-        series = [each for each in series if each.first.setting["rounds"] == first.asked.rounds]
+    # A shorter horizon is no better cell.
+    series = [e for e in series if e.first.setting.get("rounds") in (None, first.asked.rounds)]
     best = [ranked(list(cells), by)[0] for _, cells in groupby(series, lambda each: each.label)]
     listed = list(map(entry, ranked(best, by)[:_MOST_LISTED]))
     listed += [f"{len(best) - _MOST_LISTED} more are in the table"] * (len(best) > _MOST_LISTED)
@@ -72,13 +72,23 @@ def _ranking(series: list[Series], findings: Findings) -> str:
     return f"The {by.label} at T = {first.asked.rounds:,}{mean}{cell}{order}: {'; '.join(listed)}."
 
 
+def _slopes(experiment: str, findings: Findings) -> list[str]:
+    return [
+        f"For {' at '.join(filter(None, [each.label, settings(each.setting)]))}, the "
+        f"{each.quantity.replace('_', ' ')} grows like {each.axis}^{each.exponent:.2f}"
+        + (f"; in theory, {each.theory}." if each.theory else ".")
+        for each in findings.grid_rates or ()
+        if each.experiment == experiment
+    ]
+
+
 def _checks(series: list[Series]) -> Iterator[str]:
     """What was observed of the proof and the claims, with who it was observed for."""
     facts: dict[str, dict[str, None]] = {}
     for label, group in groupby(series, lambda each: each.label):
         rows, found = [row for each in group for row in each.rows], []
         if cases := [row.cases for row in rows if row.cases and row.cases.active_coordinates]:
-            switched = any(each.last_switch for each in cases)
+            switched = any(each.active_switches or each.last_switch for each in cases)
             found.append(f"The single-case assumption {'fails' if switched else 'holds'} here")
         bounds = [each for row in rows for each in row.bounds or () if each.exceeded is not None]
         if any(each.exceeded for each in bounds):
@@ -99,11 +109,14 @@ def answers(record: Record) -> list[Answer]:
     if findings.atlas:
         counts = Counter(each.verdict for each in findings.proofs or ())
         text = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
-        return [Answer("Is the regret O(sqrt T)?", f"Of {len(findings.atlas)} entries: {text}.")]
+        return [Answer("Regret O(sqrt T)", [f"Of {len(findings.atlas)} entries: {text}."])]
     if findings.is_adversarial:
         return [*map(_of_proof, findings.proofs or ()), *_of_searches(record)]
     groups = ((k, list(group)) for k, group in groupby(record.series(), lambda s: s.experiment))
-    return [Answer(k, " ".join([*_checks(own), _ranking(own, findings)])) for k, own in groups]
+    return [
+        Answer(k, [*_checks(own), *(_slopes(k, findings) or [_ranking(own, findings)])])
+        for k, own in groups
+    ]
 
 
 def verdict_parts(verdict: Verdict) -> dict[str, list[str]]:

@@ -14,7 +14,7 @@ from ocosim.results.series import Series
 _TERMS = ("drift", "step", "lag", "projection", "remainder", "curvature")
 _SUBTRACTED = _TERMS[3:]
 # In greys, since a colour means an optimiser.
-_BOUND_LOOKS = {
+_BOUND_LOOKS: dict[str, Any] = {
     "certificate": ("black", DASHED),
     "case_free_bound": ("#999999", DASHES[2]),
     "derived_bound": ("#999999", "-"),

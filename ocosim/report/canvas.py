@@ -54,6 +54,7 @@ class Canvas:
     _bands: list[_Band] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._earlier_names = {tag.name for _, tag in tagged([self.ax])}
         # What these axes, or those that share one of theirs, already hold must stay in view.
         self._before = {
             which: np.concatenate([[], *(xy[:, k] for ax in shared for xy in _points(ax))])
@@ -73,8 +74,10 @@ class Canvas:
         """A slope to compare with. The axes are not fitted to it."""
         from matplotlib.lines import Line2D
 
-        if self.style.guides:
-            line = Line2D(x, y, color=GREY, linewidth=0.7, linestyle=dashes, zorder=1)
+        if self.style.guides and name not in self._earlier_names:
+            # Dashes shrink with the width, and would be too fine to tell apart.
+            longer = 0, [2 * length for length in dashes[1]]
+            line = Line2D(x, y, color=GREY, linewidth=0.8, linestyle=longer, zorder=1)
             put(self.ax.add_artist(line), Tag(name, is_guide=True))
 
     def key(self, name: str, dashes: Any) -> None:

@@ -42,7 +42,7 @@ def _guides(canvas: Canvas, column: str, guides: dict[str, float]) -> None:
     stacks = [each.stack(column) for each in canvas.series]
     ends = sorted((values[:, -1].mean(), t[-1]) for t, values in stacks if len(t) > 1)
     ends = [end for end in ends if end[0] > 0]
-    for name, (value, end), dashes in zip(guides, ends[-1:] + ends[:1], (DOTTED, (0, (6, 3)))):
+    for name, (value, end), dashes in zip(guides, ends[-1:] + ends[:1], (DOTTED, DASHED)):
         t = np.geomspace(end**0.3, end, 30)
         canvas.guide(name, t, value * (t / end) ** guides[name], dashes)
 

@@ -5,7 +5,8 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -27,6 +28,7 @@ from ocosim.spec.resolve import distinct
 _MOST_PANELS = 24
 _ALONE, _AMONG_OTHERS, _MAP = (5.2, 3.4), (3.5, 2.8), (3.9, 3.5)  # inches, with the labels
 _COLOUR_BAR = 0.8
+_GAPS = {"wspace": 0.05, "hspace": 0.05}
 _NARROWEST, _NARROWEST_MAP = 2.1, 2.9
 
 
@@ -41,6 +43,15 @@ def _optimizers(record: Record) -> dict[str, str]:
     return {c["label"]: c["name"] for each in record.scenario.experiments for c in each.choices}
 
 
+@contextmanager
+def _styled(style: Style) -> Iterator[None]:
+    from matplotlib import rc_context
+
+    with rc_context(style.settings()), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
 @cache
 def _figure_class() -> Any:
     from matplotlib import rc_context
@@ -51,9 +62,15 @@ def _figure_class() -> Any:
 
         ocosim_style = Style()
 
+        def freeze(self) -> None:
+            """Lay it out once and for all. Otherwise each file would draw it twice."""
+            with _styled(self.ocosim_style):
+                self.get_layout_engine().execute(self)  # type: ignore[union-attr]
+            with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+                self.set_layout_engine(None)
+
         def savefig(self, *arguments: Any, **keywords: Any) -> None:
-            with rc_context(self.ocosim_style.settings()), warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Glyph .* missing")
+            with _styled(self.ocosim_style):
                 super().savefig(*arguments, **keywords)
 
         def _repr_png_(self) -> bytes:
@@ -116,18 +133,15 @@ def _entitle(ax: Any, title: str, inches: float) -> None:
 
 
 def make_figure(record: Record, name: str, style: Style, experiment: str | None = None) -> Any:
-    from matplotlib import rc_context
-
     record, style = _under_new_names(record, style, style.labels)
     experiment = experiment and style.labels.get(experiment, experiment)
     groups = list(panel_series(record, name, experiment).items())[:_MOST_PANELS]
-    panel, grows = find_panel(record.scenario, name), style.is_for_paper
-    with rc_context(style.settings()), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        grows = not style.size and (grows or not is_users("figure.figsize"))
+    panel = find_panel(record.scenario, name)
+    with _styled(style):
+        grows = not style.size and (style.is_for_paper or not is_users("figure.figsize"))
         rows, columns, width, height = _arrangement(len(groups), panel.is_map, style)
         figure = _figure_class()(figsize=(width, height), layout="constrained")
-        figure.ocosim_style, grid = style, figure.add_gridspec(rows, columns)
+        figure.ocosim_style, grid = style, figure.add_gridspec(rows, columns, **_GAPS)
         axes = [figure.add_subplot(grid[k]) for k in range(len(groups))]
         palette, scales = Palette(axes[0], style, _optimizers(record), {}), []
         palette.settle()
@@ -138,6 +152,7 @@ def make_figure(record: Record, name: str, style: Style, experiment: str | None 
         reveal(axes)
         if scales[0]:
             _colour_bar(figure, scales, axes, rows)
+        legends.label(axes)
         if style.legend:
             figure.set_figheight(height + legends.above_panels(figure, axes) * grows)
     return figure
@@ -151,8 +166,6 @@ def draw_into(
     experiment: str | None,
     label: str | None,
 ) -> Any:
-    from matplotlib import rc_context
-
     if style.size or style.sheets:
         raise UsageError(
             "Your axes have their own size and style. For a column, make them under "
@@ -179,7 +192,7 @@ def draw_into(
             "experiment= and label=."
         )
     (series,), figure = groups, ax.figure
-    with rc_context(style.settings()):
+    with _styled(style):
         taken = {tag.owner: tag.look for _, tag in tagged(figure.axes) if tag.owner}
         palette = Palette(ax, style, _optimizers(record), taken)
         if not palette.cycle:
@@ -194,7 +207,9 @@ def draw_into(
             {s.label: (was[s.label], {"on": s.experiment} | traits(s) | about) for s in series},
         )
         reveal([ax])
-        legends.inside(ax) if style.legend else legends.entries([ax])
+        legends.label([ax])
+        if style.legend:
+            legends.inside(ax)
     return ax
 
 
@@ -226,5 +241,6 @@ def figure_files(
     files: dict[str, bytes] = {}
     for name in (names or chosen(record)) if formats else ():
         figure = make_figure(record, name, style)
+        figure.freeze()
         files |= {f"{name}.{form}": render(figure, form) for form in formats}
     return files

@@ -12,20 +12,23 @@ _MOST_OF_THE_AXES = 0.6
 
 
 def entries(axes: list[Any]) -> dict[str, Any]:
-    """Ours by name: optimisers first, then other lines, then shades.
-
-    They get Matplotlib's labels too, so that a user's own `legend()` finds them.
-    """
+    """Ours by name: optimisers first, then other lines, then shades."""
     named = [(artist, tag) for artist, tag in tagged(axes) if tag.words]
     named.sort(key=lambda pair: (not pair[1].owner, not hasattr(pair[0], "get_xdata")))
     found: dict[str, Any] = {}
-    seen = set()
     for artist, tag in named:
-        name = str(tag.words)
-        found.setdefault(name, artist)
-        artist.set_label("_nolegend_" if (artist.axes, name) in seen else markup(name))
-        seen.add((artist.axes, name))
-    return found
+        found.setdefault(str(tag.words), artist)
+    # A shade that is named with a remark, and without, needs one entry.
+    shades = [name for name, artist in found.items() if not hasattr(artist, "get_xdata")]
+    plainer = {name for name in shades for other in shades if other.startswith(f"{name}, ")}
+    return {name: artist for name, artist in found.items() if name not in plainer}
+
+
+def label(axes: list[Any]) -> None:
+    """Give the entries Matplotlib's labels, so that a user's own `legend()` finds them."""
+    for ax in axes:
+        for name, artist in entries([ax]).items():
+            artist.set_label(markup(name))
 
 
 def _legend(owner: Any, ours: dict[str, Any], theirs: list[Any], **place: Any) -> Any:
@@ -55,7 +58,7 @@ def above_panels(figure: Any, axes: list[Any]) -> float:
     """Gives its height in inches."""
     if not (ours := entries(axes)):
         return 0
-    place = {"loc": "outside upper center", "borderaxespad": 0.1}
+    place = {"loc": "outside upper center", "borderaxespad": 0.2}
     legend = _widest(figure, ours, [], figure.bbox.width, **place)
     return legend.get_window_extent().height / figure.dpi
 

@@ -23,14 +23,22 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {
-    "main": MAIN,
     "describe_reading": describe_reading,
     "side_by_side": side_by_side,
 }
 
 
 def _context(record: Record) -> dict[str, Any]:
-    return {"findings": record.findings, "scenario": record.scenario, "tables": tables(record)}
+    findings = record.findings
+    # Beside verdicts the runs only illustrate, and the atlas's own table has its verdicts.
+    later = ["results"] * findings.is_adversarial + ["proofs"] * bool(findings.atlas)
+    main = [name for name in MAIN if name not in later]
+    return {
+        "findings": findings,
+        "scenario": record.scenario,
+        "tables": tables(record),
+        "main": main,
+    }
 
 
 def fragment(record: Record) -> str:
@@ -39,10 +47,8 @@ def fragment(record: Record) -> str:
 
 
 def _title(record: Record) -> str:
-    labels = ", ".join(dict.fromkeys(row.label for row in record.rows))
-    if record.findings.is_adversarial:
-        return f"{'Verdicts on' if record.findings.proofs else 'The worst sequences for'} {labels}"
-    return ", ".join(dict.fromkeys(panel_titles(record).values()))
+    titles = ", ".join(dict.fromkeys(panel_titles(record).values()))
+    return record.scenario.title or f"{'Audit' if record.findings.verdicts else 'Runs'} on {titles}"
 
 
 def page(record: Record, drawn: Mapping[str, bytes], style: Style) -> str:
@@ -54,7 +60,7 @@ def page(record: Record, drawn: Mapping[str, bytes], style: Style) -> str:
     toml, record = to_toml(record.scenario).decode(), relabelled(record, style.labels)
     return _TEMPLATES.get_template("page.html").render(
         _context(record),
-        title=record.scenario.title or _title(record),
+        title=_title(record),
         answers=answers(record),
         # A PNG's width is in its bytes 16 to 20; at 200 dots an inch, half of it reads well.
         figures=[

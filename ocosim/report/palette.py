@@ -14,9 +14,16 @@ Look = dict[str, Any]
 _COLOURS = tomllib.loads(Path(__file__).with_name("colours.toml").read_text(encoding="utf-8"))
 OWN, SPARE = _COLOURS["optimizers"], _COLOURS["spare"]
 DASHED, DOTTED = (0, (4, 1.5)), (0, (1, 1.3))
-DASHES = ("-", DASHED, (0, (4, 1, 1, 1)), DOTTED, (0, (2, 1)), (0, (3, 1, 1, 1, 1, 1)))
+DASHES: tuple[Any, ...] = (
+    "-",
+    DASHED,
+    (0, (4, 1, 1, 1)),
+    DOTTED,
+    (0, (2, 1)),
+    (0, (3, 1, 1, 1, 1, 1)),
+)
 GREY = "#555555"
-_APART, _LONGEST_CYCLE = 0.3, 64
+_APART, _LONGEST_CYCLE = 0.5, 64
 
 
 def _distance(colour: Any, others: list[Any]) -> float:

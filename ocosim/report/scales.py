@@ -50,7 +50,7 @@ def spans_decades(values: Array) -> bool:
 
 def _room(axis: Any) -> int:
     """How many short labels fit along it."""
-    return int(np.clip(axis.get_tick_space() * (1.15 if axis.axis_name == "x" else 1), 3, 8))
+    return int(np.clip(axis.get_tick_space() * (1.4 if axis.axis_name == "x" else 1), 3, 8))
 
 
 def log_axis(ax: Any, which: str, values: Array, pad: float = 0.05, decades: int = 12) -> None:

@@ -25,9 +25,9 @@ def _worst_case(canvas: Canvas) -> None:
         canvas.line("best bound on any sequence", t[telling], (bound / root)[telling], **_BOUND)
     last = each.curves[0]["regret"][-1] / root[-1]
     _annotate(canvas, f"at T: {last:.4g}, under {bound[-1] / root[-1]:.4g}", "bottom")
-    canvas.against_t("regret / √t", log=False)
     top = min(1.25 * (bound / root).max(), 3 * bound[-1] / root[-1])
     canvas.ax.set_ylim(min(0, 1.1 * regret.min()), max(top, 1.25 * regret.max()))
+    canvas.against_t("regret / √t", log=False)
 
 
 def _counterexample(canvas: Canvas) -> None:

@@ -99,10 +99,10 @@ def _is_size(size: Any) -> bool:
     return numbers and len(size) == 2 and all(1 <= each <= _LARGEST_INCHES for each in size)
 
 
-def _settings(sheets: list[Any]) -> dict[str, Any]:
+def _settings(sheets: list[Any]) -> Any:
     from matplotlib import RcParams, rc_params_from_file
 
-    found: dict[str, Any] = {}
+    found: Any = {}
     for sheet in sheets:
         if isinstance(sheet, Mapping):
             try:

@@ -4,13 +4,16 @@ import re
 from functools import cache
 from typing import Any
 
+from ocosim.report.style import is_users
+
 # Pandoc's rule, which leaves prices alone: no space inside either sign, and no digit after.
 _FORMULA = re.compile(r"(?<![\\$])(\$(?!\s)(?:[^$\\%#&\n]|\\.)+(?<!\s)\$)(?![\d$])")
 # Matplotlib does not look inside \text{}, but LaTeX would.
 _UNCHECKED = re.compile(r"\\text\s*\{[^}]*[\\^_]")
 _SYMBOLS = {
     "∝": r"$\propto$",
-    "√": r"$\sqrt{\,}$",
+    "√t": r"$\sqrt{t}$",
+    "√": r"$\surd$",
     "×": r"$\times$",
     "−": "$-$",
     "±": r"$\pm$",
@@ -42,12 +45,13 @@ def _is_formula(text: str) -> bool:
 
 def _translated(text: str, table: dict[str, str]) -> str:
     """With the formulas as they are, and the rest through the table."""
-    return "".join(
-        piece
-        if k % 2 and _is_formula(piece)
-        else piece.replace(r"\$", "$").translate(str.maketrans(table))
-        for k, piece in enumerate(_FORMULA.split(text))
-    )
+    special = re.compile("|".join(map(re.escape, table)))
+
+    def translated(piece: str) -> str:
+        return special.sub(lambda found: table[found[0]], piece.replace(r"\$", "$"))
+
+    pieces = enumerate(_FORMULA.split(text))
+    return "".join(each if k % 2 and _is_formula(each) else translated(each) for k, each in pieces)
 
 
 def latex_text(text: str) -> str:
@@ -56,10 +60,8 @@ def latex_text(text: str) -> str:
 
 def has_all_glyphs() -> bool:
     """Whether the font is Matplotlib's own. Others may lack a root sign, or superscripts."""
-    from matplotlib import rcParams, rcParamsDefault
-
     keys = "font.family", "font.sans-serif", "text.usetex", "axes.formatter.use_mathtext"
-    return all(rcParams[key] == rcParamsDefault[key] for key in keys)
+    return not any(map(is_users, keys))
 
 
 def markup(text: str) -> str:

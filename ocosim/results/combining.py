@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ocosim.core.errors import UsageError
 from ocosim.results.findings import Findings
-from ocosim.results.naming import renamed, told_apart, traits
+from ocosim.results.naming import extent, renamed, told_apart, traits
 from ocosim.results.record import Record
 from ocosim.spec.scenario import FORMAT, Experiment, Scenario
 
@@ -79,7 +79,7 @@ def _named(parts: list[_Part]) -> tuple[list[str], list[str], list[dict[str, str
 
     problems, stems = [part.problem for part in parts], [part.name for part in parts]
     titles = names(list(zip(stems, problems)), stems, problems)
-    sizes = [{k: getattr(part.asked, k) for k in ("rounds", "seeds", "seed")} for part in parts]
+    sizes = [extent(part.asked) for part in parts]
     experiments = names(list(zip(titles, map(_settings, parts))), titles, sizes)
     labels: list[dict[str, str]] = [{} for _ in parts]
     for title in set(titles):
@@ -133,6 +133,14 @@ def combined(records: list[Record]) -> Record:
     for source, record in enumerate(records):
         own = [(p.asked.name, k) for k, p in enumerate(parts) if p.source == source]
         new_labels = {(name, old): new for name, k in own for old, new in labels[k].items()}
+        # A note speaks in the old names, which may now fit another result's runs too.
+        shared = {old for (_, old), new in new_labels.items() if new != old}
+        shared |= {name for name, k in own if titles[k] != name}
+        notes = [
+            f"Result {source + 1}: {note}" if any(name in note for name in shared) else note
+            for note in record.findings.notes
+        ]
+        record = dataclasses.replace(record, findings=replace(record.findings, notes=notes))
         records[source] = renamed(record, new_labels, {name: names[k] for name, k in own})
     rows = sorted(
         (row for each in records for row in each.rows), key=lambda row: names.index(row.experiment)

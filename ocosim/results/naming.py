@@ -22,8 +22,11 @@ _LABEL_FIELDS = ("label", "matched_to", "first", "second")
 def traits(each: Series) -> dict[str, Any]:
     """What may tell two runs of one label apart."""
     own = next(choice for choice in each.asked.choices if choice["label"] == each.label)
-    size = {"rounds": each.asked.rounds, "seeds": each.asked.seeds, "seed": each.asked.seed}
-    return own | size
+    return own | extent(each.asked)
+
+
+def extent(asked: Experiment) -> dict[str, Any]:
+    return {"T": f"{asked.rounds:,}", "seeds": asked.seeds, "seed": asked.seed}
 
 
 def told_apart(names: list[str], described: list[dict[str, Any]]) -> list[str]:
