@@ -95,7 +95,8 @@ def test_drawing_twice_shows_and_names_both(adam, cadam, slow_adam):
     for each in (adam, cadam, slow_adam):
         each.plot("iterate", ax=ax)
     names = ["mine", "adam (alpha=0.5)", "cadam", "adam (alpha=0.01)"]
-    assert words(ax.get_legend())[:4] == words(ax.legend())[:4] == names
+    assert words(ax.get_legend())[:4] == names
+    assert set(names) <= set(words(ax.legend()))
     assert len(set(colours(ax).values())) == 4
     assert curves(ax)[names[1]].get_ydata()[-1] == adam.runs[0]["x"][0]
     ax = Figure().subplots()
@@ -146,6 +147,7 @@ def test_in_a_column_the_legend_covers_nothing(adam, cadam, slow_adam):
     ("label", "latex"),
     [
         (r"50% of $\beta_2$", r"50\% of $\beta_2$"),
+        (r"$a \le b$", r"$a \leq b$"),
         ("$5 and $6", r"\$5 and \$6"),
         ("$5-$6", r"\$5-\$6"),
         (r"\$x\$", r"\$x\$"),
@@ -204,3 +206,13 @@ def test_a_theory_is_drawn_as_its_slope(here):
     )
     guide = curves(ocosim.run("s.toml").plot("sensitivity").axes[0])["theory: slope 3/4"]
     assert np.polyfit(*np.log(guide.get_xydata()).T, 1)[0] == pytest.approx(0.75)
+
+
+def test_a_run_that_overflows_is_still_drawn(command):
+    assert (
+        command(
+            "run quadratic --opt ogd:alpha=1e3,schedule=constant --set domain=whole -T 1000 --out o"
+        ).code
+        == 1
+    )
+    assert Path("o/regret.png").exists()

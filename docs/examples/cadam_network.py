@@ -17,6 +17,7 @@ from scipy import sparse, stats
 
 import ocosim
 from ocosim import data
+from ocosim.report.palette import OWN
 
 RULES = ("adam", "amsgrad", "cadam", "cadam-ema")
 USUAL, TRIED = 1e-3, (3e-4, 1e-3, 3e-3, 1e-2, 3e-2)
@@ -117,10 +118,10 @@ def main(folder, steps, seeds):
             rows += [{"step": how, "rule": rule, "alpha": alpha} | row for row, *_ in runs]
             for ax, curves in zip(column, list(zip(*runs))[1:]):
                 if curves[0] is not None:
-                    style = {"color": f"C{k}", "linestyle": ("-", "--", "-.", ":")[k]}
+                    style = {"color": OWN[rule], "linestyle": ("-", "--", "-.", ":")[k]}
                     ax.plot(t, np.mean(curves, axis=0), label=rule, **style)
                     ax.fill_between(
-                        t, np.min(curves, 0), np.max(curves, 0), color=f"C{k}", alpha=0.15, lw=0
+                        t, np.min(curves, 0), np.max(curves, 0), color=OWN[rule], alpha=0.15, lw=0
                     )
             column[0].set(title=f"{name}, {how}", yscale="log")
             column[1].set(xlabel="round t")

@@ -19,7 +19,7 @@ from ocosim.results.series import Series
 _RANGE = "range between checkpoints"
 _SHADE = {"alpha": 0.22, "linewidth": 0}
 _DEEPEST = 5
-"""On a log axis, an interval ends at its mean over this, since zero is infinitely far down."""
+"""On a log axis, an interval comes no nearer to zero than its mean over this."""
 
 
 def possible(each: Series, column: str) -> tuple[float, float]:
@@ -40,8 +40,8 @@ class _Band:
     low: Array
     high: Array
     colour: Any
-    seeds: Array | None = None
-    """The values that it is the interval of."""
+    mean: Array | None = None
+    """If it is an interval over seeds."""
 
 
 @dataclass
@@ -98,7 +98,10 @@ class Canvas:
         """Student's, for the mean of `seeds`, which has a row for each."""
         mean, error = seeds.mean(axis=0), half_width(seeds)
         low, high = np.clip([mean - error, mean + error], *within)
-        self._bands.append(_Band(f"95% interval, {len(seeds)} seeds", x, low, high, colour, seeds))
+        # One entry of the legend serves all the panels.
+        alike = {each.seeds for each in self.record.scenario.experiments} <= {1, len(seeds)}
+        name = f"95% interval, {len(seeds)} seeds" if alike else "95% interval over seeds"
+        self._bands.append(_Band(name, x, low, high, colour, mean))
 
     def curve(
         self, each: Series, column: str, transform: Any = None, name: str | None = "", **style: Any
@@ -139,12 +142,12 @@ class Canvas:
     def fit_y(self, shown: Any, log: bool | None = True, **how: Any) -> None:
         """Draw the bands, and fit the axis to them and to `shown`. With `log=None`, they decide."""
         bands = self._bands if self.style.bands else []
-        ranges = [end for band in bands if band.seeds is None for end in (band.low, band.high)]
+        ranges = [end for band in bands if band.mean is None for end in (band.low, band.high)]
         values = np.concatenate([self._before["y"], *shown, *ranges])
         log = log or (log is None and spans_decades(values))
         for band in bands:
-            if log and band.seeds is not None:
-                _keep_off_the_floor(band, positive=not (values <= 0).any())
+            if log and band.mean is not None:
+                _keep_off_the_floor(band, band.mean)
             shade = self.ax.fill_between(band.x, band.low, band.high, color=band.colour, **_SHADE)
             put(shade, Tag(None))
         if log:
@@ -157,7 +160,7 @@ class Canvas:
         """Whether a range is anywhere wider than a line. An interval is always named."""
         scale = self.ax.yaxis.get_transform().transform
         height = np.ptp(scale(np.array(self.ax.get_ylim())))
-        return band.seeds is not None or (scale(band.high) - scale(band.low) > height / 100).any()
+        return band.mean is not None or (scale(band.high) - scale(band.low) > height / 100).any()
 
     def against_t(self, ylabel: str, shown: Any = (), log: bool | None = True, **how: Any) -> None:
         self.name_axes(x="round t", y=ylabel)
@@ -171,13 +174,12 @@ def _points(ax: Any) -> list[Array]:
     return [*(line.get_xydata() for line in curves_on(ax)), *outlines]
 
 
-def _keep_off_the_floor(band: _Band, positive: bool) -> None:
-    """`positive` says that the axis has no zero. One that has can show seeds on both sides."""
-    assert band.seeds is not None
-    floor = band.seeds.mean(axis=0) / _DEEPEST
-    cut = (band.low < floor) & (positive or (band.seeds >= 0).all())
-    if cut.any():
-        band.low, band.name = np.where(cut, floor, band.low), f"{band.name}, cut at mean/{_DEEPEST}"
+def _keep_off_the_floor(band: _Band, mean: Array) -> None:
+    floor = mean / _DEEPEST
+    below, above = (mean > 0) & (band.low < floor), (mean < 0) & (band.high > floor)
+    if (below | above).any():
+        band.low, band.high = np.where(below, floor, band.low), np.where(above, floor, band.high)
+        band.name += f", cut at mean/{_DEEPEST}"
 
 
 @dataclass(frozen=True)

@@ -82,8 +82,11 @@ def _cases(canvas: Canvas) -> None:
 
 
 def _accuracy(canvas: Canvas) -> None:
-    _kinds(canvas, {"train_accuracy": "train", "test_accuracy": "test"})
-    canvas.against_t("accuracy", log=False)
+    if tested := any("test_accuracy" in curves for curves in canvas.record.curves):
+        shown = _kinds(canvas, {"train_accuracy": "train", "test_accuracy": "test"})
+    else:
+        shown = [canvas.curve(each, "train_accuracy") for each in canvas.series]
+    canvas.against_t("accuracy" if tested else "train accuracy", shown, log=False)
 
 
 def _wealth(canvas: Canvas) -> None:

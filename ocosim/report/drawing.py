@@ -11,6 +11,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from ocosim.core.errors import UsageError, unknown
 from ocosim.report import legends
 from ocosim.report.canvas import Canvas
@@ -47,7 +49,7 @@ def _optimizers(record: Record) -> dict[str, str]:
 def _styled(style: Style) -> Iterator[None]:
     from matplotlib import rc_context
 
-    with rc_context(style.settings()), warnings.catch_warnings():
+    with rc_context(style.settings()), warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
@@ -93,20 +95,20 @@ def data_url(png: bytes) -> str:
 def _colour_bar(figure: Any, scales: list[Any], axes: list[Any], rows: int = 1) -> None:
     """One scale for all the panels, so that they can be compared."""
     from matplotlib.colors import LogNorm
-    from matplotlib.ticker import FuncFormatter, NullFormatter
+    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
     norms = [mappable.norm for mappable, *_ in scales if mappable.norm.scaled()]
     mappable, _, ticks = min(scales, key=lambda scale: isinstance(scale[0].norm, LogNorm))
     mappable.set_clim(min(norm.vmin for norm in norms), max(norm.vmax for norm in norms))
     for other, *_ in scales:
         other.set_norm(mappable.norm)
-    short = FuncFormatter(tick_format())
-    place = {"ax": axes, "pad": 0.02, "shrink": 1 / min(rows, 2)}
-    bar = figure.colorbar(mappable, ticks=ticks, format=short, **place)
-    write(bar.ax.yaxis.label, max((label for _, label, _ in scales), key=len))
     low, high = mappable.get_clim()
-    narrow = isinstance(mappable.norm, LogNorm) and high < 10 * low
-    bar.ax.yaxis.set_minor_formatter(short if narrow else NullFormatter())
+    if isinstance(mappable.norm, LogNorm) and high < 100 * low:
+        ticks = LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(5)
+    place = {"ax": axes, "pad": 0.02, "shrink": 1 / min(rows, 2)}
+    bar = figure.colorbar(mappable, ticks=ticks, format=FuncFormatter(tick_format()), **place)
+    write(bar.ax.yaxis.label, max((label for _, label, _ in scales), key=len))
+    bar.ax.yaxis.set_minor_formatter(NullFormatter())
 
 
 def _arrangement(count: int, is_map: bool, style: Style) -> tuple[int, int, float, float]:
@@ -191,7 +193,7 @@ def draw_into(
             f"{name} has {len(groups)} panels here, and axes hold one. Choose it with "
             "experiment= and label=."
         )
-    (series,), figure = groups, ax.figure
+    (series,), figure = groups, ax.figure.canvas.figure
     with _styled(style):
         taken = {tag.owner: tag.look for _, tag in tagged(figure.axes) if tag.owner}
         palette = Palette(ax, style, _optimizers(record), taken)
@@ -199,7 +201,7 @@ def draw_into(
             palette.settle()
         canvas = Canvas(ax, record, series, style, palette)
         if scale := find_panel(record.scenario, name).draw(canvas):
-            _colour_bar(figure, [scale], [ax])
+            _colour_bar(ax.figure, [scale], [ax])
         was = {own[old]: given[old] for old in own}
         about = {"figure": name, "label": None}
         _tell_apart(

@@ -107,7 +107,7 @@ def sensitivity(place: int, of: str = "") -> Panel:
             if variant:
                 style["linestyle"] = DASHES[order]
             if alone and order:
-                style["color"] = canvas.palette.accent(order)
+                style["color"] = canvas.palette.accent(order - 1)
             shown.append(mean := finals.mean(axis=0))
             if len(finals) > 1:
                 canvas.interval(x, finals, style["color"], possible(best[0], score.name))

@@ -1,6 +1,7 @@
 """Legends that name everything on the axes, and cover none of it."""
 
 import math
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,13 @@ def _legend(owner: Any, ours: dict[str, Any], theirs: list[Any], **place: Any) -
     return legend
 
 
+def _folded(name: str, share: float) -> str:
+    """In lines, if only this share of it fits in one. TeX cannot be broken."""
+    if share >= 1 or "$" in name:
+        return name
+    return textwrap.fill(name, max(8, int(0.9 * share * len(name))))
+
+
 def _widest(owner: Any, ours: dict[str, Any], theirs: list[Any], room: float, **place: Any) -> Any:
     """With as few rows as fit in `room`, which is in pixels."""
     legend = _legend(owner, ours, theirs, **place)
@@ -48,6 +56,8 @@ def _widest(owner: Any, ours: dict[str, Any], theirs: list[Any], room: float, **
     widths = np.array([text.get_window_extent().width + handle for text in legend.get_texts()])
     legend.remove()
     room += em * (legend.columnspacing - 2 * legend.borderpad - 2 * legend.borderaxespad)
+    shares = (room - handle) / np.maximum(1, widths[len(theirs) :] - handle)
+    ours = dict(zip(map(_folded, ours, shares), ours.values()))
     counts = range(1, len(widths) + 1)
     fitting = [n for n in counts if sum(map(max, np.array_split(widths, n))) <= room] or [1]
     columns = min(fitting, key=lambda n: math.ceil(len(widths) / n))
@@ -79,8 +89,9 @@ def inside(ax: Any) -> None:
 
     legend = _legend(ax, ours, theirs)
     legend.set_in_layout(False)
-    if engine := ax.figure.get_layout_engine():
-        engine.execute(ax.figure)
+    whole = ax.figure.canvas.figure  # The axes may be in a subfigure.
+    if engine := whole.get_layout_engine():
+        engine.execute(whole)
     if ax.images or ax.get_autoscaley_on() is False or rcParams["legend.loc"] != "best":
         return
     if _covers_a_curve(legend, ax):

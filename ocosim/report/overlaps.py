@@ -44,7 +44,7 @@ def _who(line: Any) -> Any:
 def reveal(axes: list[Any]) -> None:
     """A hidden curve gets open markers, in every panel, and at other places than the next one's.
 
-    One that a solid line buries also becomes wider than that line.
+    One that a solid line buries also becomes wider than that line, and goes under all.
     """
     from matplotlib import rcParams
 
@@ -63,4 +63,4 @@ def reveal(axes: list[Any]) -> None:
     buried = [line for line, _, share in lost if share > _BURIED]
     for ax in axes:
         for depth, line in enumerate(reversed([each for each in buried if each.axes is ax][-2:])):
-            line.set_linewidth(width * (2.3 + 1.2 * depth))
+            line.set(linewidth=width * (2.3 + 1.2 * depth), zorder=1.9 - depth / 10)

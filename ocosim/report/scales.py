@@ -11,6 +11,8 @@ from ocosim.report.text import has_all_glyphs
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MOST_CELL_TICKS = 6
+_WIDEST = 1e150
+"""A diverging run leaves the axis here, before its margins would overflow."""
 
 
 def _plain_tick(value: float, position: Any = None) -> str:
@@ -66,6 +68,7 @@ def log_axis(ax: Any, which: str, values: Array, pad: float = 0.05, decades: int
     if fixed := not getattr(ax, f"get_autoscale{which}_on")():
         values, pad = np.array(getattr(ax, f"get_{which}lim")()), 0
     values = values[np.isfinite(values)]
+    values = np.sign(values) * np.clip(np.abs(values), 1 / _WIDEST, _WIDEST)
     if not values.any():
         return
     axis, set_scale = getattr(ax, f"{which}axis"), getattr(ax, f"set_{which}scale")
@@ -91,7 +94,7 @@ def log_axis(ax: Any, which: str, values: Array, pad: float = 0.05, decades: int
 
 
 def _is_round(value: float) -> bool:
-    return any(math.isclose(float(f"{v:.2g}"), v, rel_tol=1e-9) for v in (value, 1 - value))
+    return any(math.isclose(float(f"{v:.3g}"), v, rel_tol=1e-9) for v in (value, 1 - value))
 
 
 def cell_ticks(values: list[float]) -> tuple[Array, Array]:

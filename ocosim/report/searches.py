@@ -24,6 +24,7 @@ def _worst_case(canvas: Canvas) -> None:
     if (telling := bound < trivial * (1 - 1e-9)).any():
         canvas.line("best bound on any sequence", t[telling], (bound / root)[telling], **_BOUND)
     last = each.curves[0]["regret"][-1] / root[-1]
+    canvas.line(None, t[-1:], np.array([last]), each.label, linestyle="", clip_on=False)
     _annotate(canvas, f"at T: {last:.4g}, under {bound[-1] / root[-1]:.4g}", "bottom")
     top = min(1.25 * (bound / root).max(), 3 * bound[-1] / root[-1])
     canvas.ax.set_ylim(min(0, 1.1 * regret.min()), max(top, 1.25 * regret.max()))

@@ -10,6 +10,7 @@ from ocosim.report.style import is_users
 _FORMULA = re.compile(r"(?<![\\$])(\$(?!\s)(?:[^$\\%#&\n]|\\.)+(?<!\s)\$)(?![\d$])")
 # Matplotlib does not look inside \text{}, but LaTeX would.
 _UNCHECKED = re.compile(r"\\text\s*\{[^}]*[\\^_]")
+_SHORT_FORMS = re.compile(r"\\[lg]e(?![a-zA-Z])")  # Matplotlib knows only \leq and \geq.
 _SYMBOLS = {
     "∝": r"$\propto$",
     "√t": r"$\sqrt{t}$",
@@ -50,8 +51,12 @@ def _translated(text: str, table: dict[str, str]) -> str:
     def translated(piece: str) -> str:
         return special.sub(lambda found: table[found[0]], piece.replace(r"\$", "$"))
 
-    pieces = enumerate(_FORMULA.split(text))
-    return "".join(each if k % 2 and _is_formula(each) else translated(each) for k, each in pieces)
+    pieces = _FORMULA.split(text)
+    formulas = (_SHORT_FORMS.sub(r"\g<0>q", each) for each in pieces)
+    return "".join(
+        formula if k % 2 and _is_formula(formula) else translated(each)
+        for k, (each, formula) in enumerate(zip(pieces, formulas))
+    )
 
 
 def latex_text(text: str) -> str:
