@@ -38,34 +38,34 @@ grid = values(
 )
 scheduler = value("--scheduler ADDRESS", "Run on this Dask scheduler.")
 choices = together(
-    values("--opt NAME[:KEY=VALUE,...]", "An optimiser, or several as adam,cadam", "optimizers"),
+    values("--opt NAME[:KEY=VALUE,...]", "Such as adam,cadam", "optimizers"),
     *(value(f"--{name} X", f"Set {name} on every optimiser that has it.") for name in _SHORTCUTS),
 )
 optimizers = together(
     choices,
     value("-T --rounds N", "The horizon: 1000000, 1e6 or 1_000_000."),
     value("--seed S", "The first seed.  [default: 0]"),
-    values("--record EXPR", 'Follow a quantity of your own, such as "m/sqrt(v)"'),
-    values("--claim EXPR", 'Check in every round a claim such as "m**2 <= 5.6*v"', "claims"),
+    values("--record EXPR", 'Follow a quantity, as "m/sqrt(v)"'),
+    values("--claim EXPR", 'Check a claim, as "m**2 <= 5.6*v"', "claims"),
 )
 problem = together(
     click.argument("problem", metavar="PROBLEM|SCENARIO"),
     optimizers,
-    value("--seeds N", "How many seeds. All optimisers see the same draws."),
+    value("--seeds N", "How many; all optimisers see the same draws."),
     values("--set KEY=VALUE", "An option of the problem"),
-    value("--data FILE|NAME", "A path, or a name in OCOSIM_DATA_DIR or the downloads."),
+    value("--data FILE|NAME", "A path, or the name of a data set."),
     value("--test-data FILE|NAME", "Held-out rows, for test accuracy."),
     click.option("--no-regret", is_flag=True, help="Skip the comparator."),
 )
 curves = together(
-    value("--checkpoints N", "Log-spaced.  [default: 200, or 30 where the comparator is solved]"),
+    value("--checkpoints N", "Log-spaced.  [default: 200, or 30 if solved]"),
     value("--window FIRST:LAST", "Record these rounds in full."),
     value("--coordinates I,J,...", "Whose curves to keep, from 0; at most 16."),
 )
 output = together(
     plugins,
     value("--threads N", "[default: one for each core]"),
-    value("--out DIR", "An empty or new folder.  [default: under results/runs]"),
+    value("--out DIR", "Empty or new.  [default: under results/runs]"),
     formats,
     click.option("--no-plot", is_flag=True, help="Draw no figures."),
     report,

@@ -40,8 +40,8 @@ class _Band:
     low: Array
     high: Array
     colour: Any
-    mean: Array | None = None
-    """If it is an interval over seeds."""
+    middle: Array
+    is_interval: bool = False
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Canvas:
         put(self.ax.add_artist(patch), Tag(name))
 
     def band(self, name: str, x: Array, low: Array, high: Array, colour: Any) -> None:
-        self._bands.append(_Band(name, x, low, high, colour))
+        self._bands.append(_Band(name, x, low, high, colour, (low + high) / 2))
 
     def interval(self, x: Array, seeds: Array, colour: Any, within: tuple[float, float]) -> None:
         """Student's, for the mean of `seeds`, which has a row for each."""
@@ -101,7 +101,7 @@ class Canvas:
         # One entry of the legend serves all the panels.
         alike = {each.seeds for each in self.record.scenario.experiments} <= {1, len(seeds)}
         name = f"95% interval, {len(seeds)} seeds" if alike else "95% interval over seeds"
-        self._bands.append(_Band(name, x, low, high, colour, mean))
+        self._bands.append(_Band(name, x, low, high, colour, mean, is_interval=True))
 
     def curve(
         self, each: Series, column: str, transform: Any = None, name: str | None = "", **style: Any
@@ -142,12 +142,12 @@ class Canvas:
     def fit_y(self, shown: Any, log: bool | None = True, **how: Any) -> None:
         """Draw the bands, and fit the axis to them and to `shown`. With `log=None`, they decide."""
         bands = self._bands if self.style.bands else []
-        ranges = [end for band in bands if band.mean is None for end in (band.low, band.high)]
-        values = np.concatenate([self._before["y"], *shown, *ranges])
-        log = log or (log is None and spans_decades(values))
+        values = np.concatenate([self._before["y"], *shown])
+        ranges = [end for band in bands if not band.is_interval for end in (band.low, band.high)]
+        log = log or (log is None and spans_decades(np.concatenate([values, *ranges])))
         for band in bands:
-            if log and band.mean is not None:
-                _keep_off_the_floor(band, band.mean)
+            if log:
+                _keep_off_the_floor(band)
             shade = self.ax.fill_between(band.x, band.low, band.high, color=band.colour, **_SHADE)
             put(shade, Tag(None))
         if log:
@@ -160,7 +160,7 @@ class Canvas:
         """Whether a range is anywhere wider than a line. An interval is always named."""
         scale = self.ax.yaxis.get_transform().transform
         height = np.ptp(scale(np.array(self.ax.get_ylim())))
-        return band.mean is not None or (scale(band.high) - scale(band.low) > height / 100).any()
+        return band.is_interval or (scale(band.high) - scale(band.low) > height / 100).any()
 
     def against_t(self, ylabel: str, shown: Any = (), log: bool | None = True, **how: Any) -> None:
         self.name_axes(x="round t", y=ylabel)
@@ -174,12 +174,14 @@ def _points(ax: Any) -> list[Array]:
     return [*(line.get_xydata() for line in curves_on(ax)), *outlines]
 
 
-def _keep_off_the_floor(band: _Band, mean: Array) -> None:
-    floor = mean / _DEEPEST
-    below, above = (mean > 0) & (band.low < floor), (mean < 0) & (band.high > floor)
+def _keep_off_the_floor(band: _Band) -> None:
+    """A range was observed, so it is cut only where it reaches zero."""
+    floor = band.middle / _DEEPEST
+    limit = floor if band.is_interval else 0
+    below, above = (floor > 0) & (band.low <= limit), (floor < 0) & (band.high >= limit)
     if (below | above).any():
         band.low, band.high = np.where(below, floor, band.low), np.where(above, floor, band.high)
-        band.name += f", cut at mean/{_DEEPEST}"
+        band.name += f", cut at mean/{_DEEPEST}" if band.is_interval else ", cut short of 0"
 
 
 @dataclass(frozen=True)
