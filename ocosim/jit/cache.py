@@ -19,6 +19,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from ocosim.core.errors import OcosimError, UsageError
 from ocosim.core.folders import cache_folder, locked
 from ocosim.jit import is_off, plain
+from ocosim.jit.parts import Whole
 from ocosim.jit.reach import fingerprint
 from ocosim.jit.translate import clone, numba_options
 
@@ -67,7 +68,7 @@ def _through_disk(function: FunctionType, folder: Path, signature: Any, **option
 
 
 def _compile(function: FunctionType, allocates: bool, signature: Any, key: str) -> Any:
-    options = numba_options(allocates) | {"nogil": True}
+    options = numba_options(allocates) | {"nogil": True, "pipeline_class": Whole}
     # A full or unwritable cache costs a compilation, and nothing else.
     with suppress(OSError):
         folder = cache_folder() / "kernels" / key

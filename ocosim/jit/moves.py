@@ -142,9 +142,6 @@ def _across(move: Across) -> Any:
             call, index = context.get_function(stage, inner), context.get_value_type(types.intp)
             if move.lanes == 1:
                 return call(builder, [index(0), values[1]])
-            # For Intel's processors LLVM would use half of each register. llvmlite knows only
-            # the attributes without a value.
-            set.add(builder.function.attributes, '"prefer-vector-width"="512"')
             found = cgutils.alloca_once_value(builder, cgutils.false_bit)
             with cgutils.for_range(builder, index(move.lanes)) as loop:
                 builder.store(

@@ -1,6 +1,6 @@
-"""A compiler for our helpers, which exist only to be inlined into a kernel.
+"""Compilers for a kernel, and for its parts, which exist only to be inlined into it.
 
-They get no machine code or optimisation of their own. That shortens compiling, and their loops are
+Those get no machine code or optimisation of their own. That shortens compiling, and their loops are
 vectorised only when all is known of their lengths.
 """
 
@@ -44,7 +44,16 @@ def _hints(module: Any) -> Any:
     )
 
 
-class _Unoptimised(JITCodeLibrary):
+class _Wide(JITCodeLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            # For Intel's processors LLVM would use half of each register. llvmlite's own `add`
+            # knows only the attributes without a value.
+            set.add(function.attributes, '"prefer-vector-width"="512"')
+        super().add_ir_module(module)
+
+
+class _Unoptimised(_Wide):
     def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
             for block in filter(_goes_back, function.blocks):
@@ -59,7 +68,7 @@ class _Unoptimised(JITCodeLibrary):
         pass
 
 
-class _WithoutCode(JITCodeLibrary):
+class _WithoutCode(_Wide):
     def _finalize_final_module(self) -> None:
         self._finalize_dynamic_globals()
         self._finalized = True
@@ -74,11 +83,19 @@ class _Bare(_Unoptimised, _WithoutCode):
     pass
 
 
-class Part(Compiler):
-    library: type = _Bare
+class Whole(Compiler):
+    """For the kernel itself."""
+
+    library: type = _Wide
 
     def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
-        super().__init__(typing, target, self.library(target.codegen(), "part"), *rest)
+        library = self.library(target.codegen(), "ocosim")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *rest)
+
+
+class Part(Whole):
+    library: type = _Bare
 
 
 class EarlyPart(Part):
