@@ -37,6 +37,21 @@ def test_a_result_opens_whole_and_its_scenario_repeats_it(result, here):
     )
 
 
+def test_many_runs_are_stored_small_and_exactly_and_their_csv_is_written_on_request(command):
+    done = command("run reddi-stochastic --opt cadam --seeds 300 -T 1e4 --no-plot --out a")
+    assert "ocosim export a" in done.out
+    assert "ocosim export" in Path("a/curves-left-out.txt").read_text()
+    assert sum(path.stat().st_size for path in Path("a").iterdir()) < 300 * 14_000
+    expected = ocosim.run("reddi-stochastic", "cadam", seeds=300, rounds=1e4)
+    assert_same(ocosim.load("a"), expected)
+    assert command("export a").code == 0
+    table = pandas.read_csv("a/curves.csv", float_precision="round_trip")
+    with np.load("a/arrays.npz") as arrays:
+        for name, column in expected.tidy_curves().items():
+            np.testing.assert_equal(table[name].to_numpy(), column)
+            np.testing.assert_equal(arrays[f"curves/{name}"], column)
+
+
 def test_data_from_memory_travels_with_the_result(here):
     rng = np.random.default_rng(0)
     features, labels = rng.normal(size=(30, 4)), rng.integers(2, size=30)

@@ -9,12 +9,25 @@ from typing import NoReturn
 import click
 
 from ocosim import __version__
-from ocosim.cli import atlas, audit, fetch, listing, plot, prove, run, search, sweep, tune, verify
+from ocosim.cli import (
+    atlas,
+    audit,
+    export,
+    fetch,
+    listing,
+    plot,
+    prove,
+    run,
+    search,
+    sweep,
+    tune,
+    verify,
+)
 from ocosim.core.errors import OcosimError, UsageError
 from ocosim.core.interrupts import flush_output, one_interrupt
 
 _STUDIES = (run.run, audit.audit, sweep.sweep, tune.tune, search.search, prove.prove, atlas.atlas)
-COMMANDS = (*_STUDIES, verify.verify, plot.plot, listing.listing, fetch.fetch)
+COMMANDS = (*_STUDIES, verify.verify, plot.plot, export.export, listing.listing, fetch.fetch)
 _NO_MEMORY = "Out of memory. Use fewer runs, checkpoints or features."
 
 

@@ -88,7 +88,7 @@ def perform(name: str, flags: dict[str, Any]) -> None:
     """Call `ocosim.<name>` as the flags say, and show the result."""
     from ocosim.api import calls
     from ocosim.api.result import Diverged, Interrupted, Result
-    from ocosim.results.storage import summary_json
+    from ocosim.results.storage import NO_CURVES, summary_json
     from ocosim.spec.syntax import parse_pairs
 
     as_json, shortcuts = flags.pop("as_json"), {key: flags.pop(key, None) for key in _SHORTCUTS}
@@ -109,6 +109,9 @@ def perform(name: str, flags: dict[str, Any]) -> None:
         assert result.folder
         seen = sorted(path.name for path in result.folder.iterdir() if path.suffix in _TO_OPEN)
         say(f"{what} in {result.folder}" + (f"\n  {', '.join(seen)}" if seen else ""), err=as_json)
+        if (result.folder / NO_CURVES).exists():
+            export = shlex.join(["ocosim", "export", str(result.folder)])
+            say(f"  curves.csv is left out for its size. To write it: {export}", err=as_json)
 
     try:
         tell_where(getattr(calls, name)(**flags, show=show))

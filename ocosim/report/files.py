@@ -6,7 +6,7 @@ from typing import Any
 from ocosim.core.rows import Row
 from ocosim.report.tables import Table, tables
 from ocosim.results.record import Record
-from ocosim.results.storage import as_csv
+from ocosim.results.tabular import as_csv
 
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

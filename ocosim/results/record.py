@@ -1,9 +1,11 @@
 """The outcome of a study, as data. Nothing changes a record once it is made."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -13,6 +15,7 @@ from ocosim.core.interfaces import Columns
 from ocosim.core.rows import Row
 from ocosim.results.findings import Findings
 from ocosim.results.series import Series
+from ocosim.results.tabular import write_csv
 from ocosim.spec.resolve import quantities_of
 from ocosim.spec.scenario import Scenario
 
@@ -74,6 +77,10 @@ class Record:
                     columns[name] = np.full(len(runs), np.nan)
                 columns[name][end - len(values) : end] = values
         return columns
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the curves as a CSV file, with a row for each run and checkpoint."""
+        write_csv(self.tidy_curves(), Path(path))
 
     def dataframe(self) -> "pandas.DataFrame":
         """One row for each run, with nested values as columns such as `options.alpha`."""

@@ -1,10 +1,7 @@
 """A result's files: written once, and read back whole. No pickle, so reading runs no code."""
 
-import csv
-import io
 import os
 import zipfile
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,10 +16,17 @@ from ocosim.data import save_arrays
 from ocosim.results.findings import Findings
 from ocosim.results.folder import Writer, as_writer, write_files
 from ocosim.results.record import FORMAT, Record
+from ocosim.results.tabular import write_csv
 from ocosim.spec.scenario import Scenario, read_scenario, to_toml
 
 SUMMARY, PROVENANCE = "summary.json", "provenance.json"
-_ROWS_AT_ONCE = 20_000
+CURVES, NO_CURVES = "curves.csv", "curves-left-out.txt"
+_MANY_RUNS, _MANY_VALUES = 100, 10**6
+_HOW_TO_EXPORT = (
+    "These curves are too many for a CSV file that nobody asked for. They are all in arrays.npz.\n"
+    "To write curves.csv here: ocosim export DIR\n"
+    'In Python: ocosim.load(DIR).export("curves.csv")\n'
+)
 
 
 def summary_json(summary: dict[str, Any]) -> bytes:
@@ -30,56 +34,44 @@ def summary_json(summary: dict[str, Any]) -> bytes:
     return msgspec.json.encode(summary) + b"\n"
 
 
-def as_csv(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
-    def inert(value: Any) -> Any:
-        # A spreadsheet would run such text as a formula.
-        return (
-            f"'{value}"
-            if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-            else value
-        )
-
-    writer = csv.writer(buffer := io.StringIO(), lineterminator="\n")
-    writer.writerow(map(inert, header))
-    writer.writerows(map(inert, row) for row in rows)
-    return buffer.getvalue()
-
-
-def _write_csv(columns: Columns, path: Path) -> None:
-    # Rows of numbers in JSON are CSV but for the brackets, and msgspec is ten times the faster.
-    with open(path, "wb") as file:
-        file.write(as_csv(list(columns), ()).encode())
-        for first in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
-            rows = zip(
-                *(column[first : first + _ROWS_AT_ONCE].tolist() for column in columns.values())
-            )
-            text = msgspec.json.encode(list(rows))[2:-2]
-            file.write(text.replace(b"],[", b"\n").replace(b"null", b"") + b"\n")
-
-
 def _write_input(source: Any, path: Path) -> None:
     if isinstance(source, Path | bytes):
         path.write_bytes(source if isinstance(source, bytes) else source.read_bytes())
     elif path.suffix == ".csv":
-        _write_csv({"g": source}, path)
+        write_csv({"g": source}, path)
     else:
         save_arrays(source, path)
 
 
+def _write_arrays(record: Record, curves: Columns, compression: int, path: Path) -> None:
+    """Only curves repeat enough to be worth compressing."""
+    own: dict[str, Any] = {
+        f"{run}/{name}": values
+        for run, arrays in enumerate(record.arrays)
+        for name, values in arrays.items()
+    }
+    np.savez(path, **own)
+    with zipfile.ZipFile(path, "a", compression, compresslevel=1) as archive:
+        for name, values in curves.items():
+            with archive.open(f"curves/{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, values)
+
+
 def write_record(record: Record, folder: Path) -> None:
     curves = record.tidy_curves()
-    arrays: dict[str, Any] = {f"curves/{name}": values for name, values in curves.items()}
-    arrays |= {
-        f"{run}/{name}": values
-        for run, own in enumerate(record.arrays)
-        for name, values in own.items()
-    }
+    large = len(record.rows) > _MANY_RUNS and sum(map(len, curves.values())) > _MANY_VALUES
+    compression = zipfile.ZIP_DEFLATED if large else zipfile.ZIP_STORED
     writers: dict[str, Writer] = {
         name: partial(_write_input, source) for name, source in record.inputs.items()
     }
+    if large:
+        # An interrupted run that has now resumed may have left a shorter one.
+        (folder / CURVES).unlink(missing_ok=True)
+        writers[NO_CURVES] = as_writer(_HOW_TO_EXPORT)
+    else:
+        writers[CURVES] = partial(write_csv, curves)
     writers |= {
-        "curves.csv": partial(_write_csv, curves),
-        "arrays.npz": lambda path: np.savez(path, **arrays),
+        "arrays.npz": partial(_write_arrays, record, curves, compression),
         "scenario.toml": as_writer(to_toml(record.scenario)),
         PROVENANCE: as_writer(msgspec.json.format(msgspec.json.encode(record.provenance))),
         # Last, so that a folder with a summary is complete.
