@@ -11,7 +11,7 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that `ocosim --help` does not wait for NumPy.
 _HOMES = {
-    "api.calls": ("run", "audit", "sweep", "tune", "search", "prove", "atlas"),
+    "api.calls": ("run", "audit", "sweep", "tune", "search", "prove", "atlas", "extend"),
     "api.result": ("Result", "load", "Diverged", "Interrupted"),
     "api.own_optimizers": ("optimizer", "learner"),
     "api.own_problems": ("loss", "adversary"),

@@ -38,7 +38,7 @@ def test_a_part_of_the_atlas(command):
 
 @pytest.mark.parametrize(("beta1", "beta2", "longest"), [(0.0, 0.5, 3), (0.9, 0.99, 33)])
 def test_a_cell_of_the_map(beta1, beta2, longest):
-    cell = atlas.map_cell(beta1, beta2, {})
+    cell, _ = atlas.map_cell(beta1, beta2)
     period = [Fraction(str(g)) for g in spelled(cell.sequence)]
     assert len(period) == cell.period <= longest
     assert abs(sum(period)) >= sum(map(abs, period)) / 64

@@ -1,5 +1,6 @@
 """The Python calls, which the commands are thin wrappers of. docs/usage.md lists the keywords."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -7,23 +8,24 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ocosim.api.delivery import Study, perform
+from ocosim.api.delivery import Study, deliver, perform, split
 from ocosim.api.plugins import load_plugin
-from ocosim.api.result import Result
+from ocosim.api.result import PathLike, Result
 from ocosim.core.errors import UsageError, unknown
 from ocosim.results.record import Record
 from ocosim.spec.scenario import Experiment, Scenario, Tuning, as_choices
 from ocosim.spec.syntax import parse_names
+from ocosim.studies import extend as extending
 from ocosim.studies.audit import audited
 from ocosim.studies.runner import Runner, available
 from ocosim.studies.study import run_scenario
 
 
 def _each(change: Callable[[Experiment, Runner], Experiment]) -> Study:
-    def study(scenario: Scenario, runner: Runner, folder: Path | None) -> Record:
+    def study(scenario: Scenario, runner: Runner) -> Record:
         scenario, notes = available(scenario, runner.resolver)
         experiments = [change(each, runner) for each in scenario.experiments]
-        return run_scenario(replace(scenario, experiments=experiments), runner, folder, notes)
+        return run_scenario(replace(scenario, experiments=experiments), runner, notes)
 
     return study
 
@@ -74,7 +76,36 @@ def tune(
         given = {key: value for key, value in given.items() if value is not None}
         return replace(experiment, tune=replace(experiment.tune or Tuning(), **given), grid={})
 
-    return perform(problem, optimizers, keywords, _each(tuned), resumable=False)
+    return perform(problem, optimizers, keywords, _each(tuned), reopens=True)
+
+
+def extend(
+    source: Result | PathLike, rounds: Any = None, *, replay: bool | None = None, **keywords: Any
+) -> Result:
+    """Go on to round `rounds` from a result or a folder, finished, interrupted or killed.
+
+    `replay` starts again from round 1, for a plain run's checkpoints; by default, if that adds
+    little. The other keywords say where the result goes, as for `run`.
+    """
+    delivery, request = split(keywords, None)
+    for name, value in vars(request).items():
+        if value is not None and not (isinstance(value, dict | tuple) and not value):
+            given = next(iter(value)) if name == "options" else name
+            raise UsageError(f"extend changes only the horizon, and takes no {given}.")
+    delivery.load_plugins()
+    if isinstance(source, Result):
+        old = extending.Source.of(source, source.folder)
+    else:
+        old = extending.Source.in_folder(Path(source))
+
+    def say(sentence: str) -> None:
+        if delivery.progress:
+            print(sentence, file=sys.stderr)
+
+    def study(scenario: Scenario, runner: Runner) -> Record:
+        return extending.extend(old, rounds, replay, runner, say)
+
+    return deliver(old.scenario, delivery, study, old.scenario.experiments[0].problem, False)
 
 
 def _on_own_sequences(name: str, optimizers: Any, keywords: dict[str, Any], study: Any) -> Result:
@@ -82,10 +113,10 @@ def _on_own_sequences(name: str, optimizers: Any, keywords: dict[str, Any], stud
         if keywords.get(key) is not None:
             raise UsageError(f"{name} makes its own sequences, and takes no {key}.")
 
-    def of_experiment(scenario: Scenario, runner: Runner, folder: Path | None) -> Record:
+    def of_experiment(scenario: Scenario, runner: Runner) -> Record:
         return study(scenario.experiments[0], runner)
 
-    return perform("ambush", optimizers, keywords, of_experiment, name=name)
+    return perform("ambush", optimizers, keywords, of_experiment, True, name)
 
 
 def search(

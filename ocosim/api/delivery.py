@@ -19,13 +19,22 @@ from ocosim.report.terminal import progress_bar
 from ocosim.results.folder import contents, held, new_folder, refusal
 from ocosim.results.record import Record
 from ocosim.results.storage import write_record
-from ocosim.results.sweep_log import is_resumable, remove_log
+from ocosim.results.work_log import is_resumable, remove_log
 from ocosim.spec.request import Request, build_scenario
 from ocosim.spec.scenario import Scenario
+from ocosim.studies.keeping import AlreadyDone, Keeper
 from ocosim.studies.runner import Runner, Stopped, default_threads, is_sweep
 
-Study = Callable[[Scenario, Runner, Path | None], Record]
+Study = Callable[[Scenario, Runner], Record]
 _SPELLINGS = {"claim": "claims", "records": "record"}
+
+
+class Unfinished(KeyboardInterrupt):
+    """Ctrl-C before a study had runs to show. The same call resumes from `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"the work so far is in {folder}, and with that `out` the call resumes")
+        self.folder = folder
 
 
 @dataclass
@@ -51,13 +60,17 @@ class Delivery:
         self.threads = parse_count("threads", self.threads)
         limits.require(self.threads, limits.THREADS, "threads")
 
+    def load_plugins(self) -> None:
+        for each in [self.plugins] if isinstance(self.plugins, str | os.PathLike) else self.plugins:
+            load_plugin(each)
+
 
 def _take(kind: Any, keywords: dict[str, Any]) -> Any:
     names = {each.name for each in fields(kind)} & keywords.keys()
     return kind(**{name: keywords.pop(name) for name in names})
 
 
-def _split(keywords: dict[str, Any], optimizers: Any) -> tuple[Delivery, Request]:
+def split(keywords: dict[str, Any], optimizers: Any) -> tuple[Delivery, Request]:
     keywords = {_SPELLINGS.get(k, k): value for k, value in keywords.items() if value is not None}
     if "T" in keywords:
         raise UsageError("In Python the horizon is rounds=, and not T=.")
@@ -74,25 +87,35 @@ def perform(
     optimizers: Any,
     keywords: dict[str, Any],
     study: Study,
-    resumable: bool = True,
+    reopens: bool = False,
     name: str = "",
 ) -> Result:
-    delivery, request = _split(keywords, optimizers)
-    plugins = delivery.plugins
-    for plugin in [plugins] if isinstance(plugins, str | os.PathLike) else plugins:
-        load_plugin(plugin)
+    delivery, request = split(keywords, optimizers)
+    delivery.load_plugins()
     scenario = build_scenario(target, request)
+    name = name or Path(str(getattr(target, "name", target))).stem
+    return deliver(scenario, delivery, study, name, reopens or is_sweep(scenario))
+
+
+def deliver(
+    scenario: Scenario, delivery: Delivery, study: Study, name: str, reopens: bool
+) -> Result:
+    """If it `reopens`, a folder that holds this very study, finished, is opened and not refused."""
     for figure in scenario.figures:
         find_panel(scenario, figure)
-
-    path, fresh = delivery.out, delivery.out is True
-    if fresh:
-        path = new_folder(name or Path(str(getattr(target, "name", target))).stem)
+    fresh = delivery.out is True
+    path = new_folder(name) if fresh else delivery.out
     holding = held(Path(path), fresh) if path else nullcontext()  # type: ignore[arg-type]
     with one_interrupt() as interrupts, holding as folder:
-        if folder and contents(folder) and not (is_sweep(scenario) and resumable):
+        if folder and contents(folder) and not (reopens or is_resumable(folder)):
             raise refusal(folder)
-        result, stopped = _run_and_store(study, scenario, delivery, folder, interrupts)
+        keeper = Keeper(folder, reopens)
+        try:
+            result, stopped = _run_and_store(study, scenario, delivery, keeper, interrupts)
+        except Exception:
+            if not is_sweep(scenario):
+                keeper.discard_if_slight()
+            raise
         try:
             interrupts.unshield()
             if folder and not stopped:
@@ -110,22 +133,29 @@ def perform(
 
 
 def _run_and_store(
-    study: Study, scenario: Scenario, delivery: Delivery, folder: Any, interrupts: Interrupts
+    study: Study, scenario: Scenario, delivery: Delivery, keeper: Keeper, interrupts: Interrupts
 ) -> tuple[Result, bool]:
     """The result, and whether a signal cut it short."""
+    folder = keeper.folder
     try:
         with progress_bar(delivery.progress and not is_off()) as progress:
-            runner = Runner(delivery.threads, delivery.scheduler, progress)
-            record, stopped = study(scenario, runner, folder), False
+            runner = Runner(delivery.threads, delivery.scheduler, progress, keeper)
+            record, stopped = study(scenario, runner), False
             interrupts.shield()
     except Stopped as stop:
         record, stopped = stop.record, True
+    except AlreadyDone as done:
+        record, stopped = done.record, False
+    except KeyboardInterrupt:
+        if folder and keeper.log:
+            raise Unfinished(folder) from None
+        raise
     result = Result.of(record, folder)
     result.provenance.setdefault("command", delivery.command)
     try:
         delivery.show(result)
     finally:
-        if folder and (not contents(folder) or is_resumable(folder)):
+        if folder and (keeper.log or not contents(folder)):
             write_record(result, folder)
         if folder and not stopped:
             remove_log(folder)

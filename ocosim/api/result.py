@@ -94,6 +94,12 @@ class Result(Record):
 
         return fragment(self)
 
+    def extend(self, rounds: Any = None, **keywords: Any) -> "Result":
+        """A new result, of these runs at a longer horizon. See `ocosim.extend`."""
+        from ocosim.api.calls import extend
+
+        return extend(self, rounds, **keywords)
+
 
 def check_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
     listed = [formats] if isinstance(formats, str) else formats

@@ -13,6 +13,7 @@ from ocosim.cli import (
     atlas,
     audit,
     export,
+    extend,
     fetch,
     listing,
     plot,
@@ -27,7 +28,15 @@ from ocosim.core.errors import OcosimError, UsageError
 from ocosim.core.interrupts import flush_output, one_interrupt
 
 _STUDIES = (run.run, audit.audit, sweep.sweep, tune.tune, search.search, prove.prove, atlas.atlas)
-COMMANDS = (*_STUDIES, verify.verify, plot.plot, export.export, listing.listing, fetch.fetch)
+COMMANDS = (
+    *_STUDIES,
+    extend.extend,
+    verify.verify,
+    plot.plot,
+    export.export,
+    listing.listing,
+    fetch.fetch,
+)
 _NO_MEMORY = "Out of memory. Use fewer runs, checkpoints or features."
 
 

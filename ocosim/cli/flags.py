@@ -87,6 +87,7 @@ def _repeatable(words: list[str]) -> str:
 def perform(name: str, flags: dict[str, Any]) -> None:
     """Call `ocosim.<name>` as the flags say, and show the result."""
     from ocosim.api import calls
+    from ocosim.api.delivery import Unfinished
     from ocosim.api.result import Diverged, Interrupted, Result
     from ocosim.results.storage import NO_CURVES, summary_json
     from ocosim.spec.syntax import parse_pairs
@@ -121,15 +122,18 @@ def perform(name: str, flags: dict[str, Any]) -> None:
     except Interrupted as stop:
         result, what = stop.result, "The numbers, without their figures, are"
         if any(row.status == "partial" for row in result.rows):
-            what = "The finished checkpoints, marked as partial, are"
-            if any(each.grid for each in result.scenario.experiments):
-                out = shlex.quote(str(result.folder))
-                what = f"To resume, repeat the command with --out {out}. The finished cells are"
+            is_sweep = any(each.grid for each in result.scenario.experiments)
+            kept = "cells" if is_sweep else "checkpoints, marked as partial,"
+            what = f"{_to_resume(result.folder)} The finished {kept} are"
         tell_where(result, f"Stopped. {what}")
         raise
-    except KeyboardInterrupt:
-        say(
-            "Stopped while preparing, tuning, searching or proving, with no run to keep yet.",
-            err=True,
-        )
+    except Unfinished as stop:
+        say(f"Stopped, with no run to show yet. {_to_resume(stop.folder)}", err=True)
         raise
+    except KeyboardInterrupt:
+        say("Stopped while preparing, with no run to keep yet.", err=True)
+        raise
+
+
+def _to_resume(folder: object) -> str:
+    return f"To resume, repeat the command with --out {shlex.quote(str(folder))}."

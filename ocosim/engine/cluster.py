@@ -1,8 +1,11 @@
 """The same jobs on dask.distributed."""
 
+import copy
 import logging
+import pickle
 import sys
 import sysconfig
+import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
@@ -16,13 +19,16 @@ from ocosim import __version__
 from ocosim.core.errors import OcosimError, UsageError
 from ocosim.core.rows import Outcome
 from ocosim.engine.job import Job
-from ocosim.engine.threads import Finished, Report, one_blas_thread
+from ocosim.engine.saving import Saved
+from ocosim.engine.threads import Finished, Report, one_blas_thread, share_done
 from ocosim.jit.reach import references, source_function
 
 _CONNECT_SECONDS = 10
 _CLOSE_SECONDS = 2
 """A stopped job is killed soon after, and has yet to save."""
-_REPEAT = "and repeat the command. With the same --out, a sweep resumes."
+_TASK_SECONDS = 15.0
+"""A longer job comes back with its state, and is sent out again."""
+_REPEAT = "and repeat the command. With the same --out, it resumes."
 
 
 def _users_modules(value: Any, found: set[ModuleType]) -> None:
@@ -74,18 +80,20 @@ def open_parcel(parcel: bytes, key: str) -> list[Job]:
     return jobs
 
 
-def _task() -> Callable[[bytes, int], list[Outcome]]:
+def _task() -> Callable[[bytes, int, bytes], tuple[list[Outcome], Saved | None]]:
     """A closure travels as code, so Dask can read it where ocosim is missing, or another one."""
-    version, key = __version__, uuid.uuid4().hex
+    version, key, seconds = __version__, uuid.uuid4().hex, _TASK_SECONDS
 
-    def execute(parcel: bytes, index: int) -> Any:
+    def execute(parcel: bytes, index: int, saved: bytes) -> Any:
         import ocosim
 
         if (found := getattr(ocosim, "__version__", None)) != version:
             raise ImportError(f"it has version {found}")
         from ocosim.engine.cluster import open_parcel
 
-        return open_parcel(parcel, key)[index].execute()
+        job = copy.copy(open_parcel(parcel, key)[index])
+        job.go_on_from(pickle.loads(saved))
+        return job.execute(None, seconds), job.saved
 
     return execute
 
@@ -111,13 +119,30 @@ def _gather(client: Any, jobs: list[Job], report: Report) -> Iterator[Finished]:
 
     # Scattered data is lost with its worker. As a task, the scheduler can send it again.
     parcel, task = client.submit(bytes, _pack(jobs), pure=False), _task()
-    futures = {client.submit(task, parcel, k, pure=False): job for k, job in enumerate(jobs)}
+    futures: dict[Any, int] = {}
+
+    def submit(k: int) -> Any:
+        # As bytes, which a scheduler without ocosim can read. A job that has begun goes first.
+        saved, priority = pickle.dumps(jobs[k].saved), int(jobs[k].played > 0)
+        futures[future := client.submit(task, parcel, k, saved, pure=False, priority=priority)] = k
+        return future
+
+    finishing = as_completed(list(map(submit, range(len(jobs)))), loop=client.loop)
     if not client.nthreads():
         print(f"Waiting for a worker to join {client.scheduler.address}.", file=sys.stderr)
     report(0.0)
-    for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
-        yield futures.pop(future), future.result()
-        report(done / len(jobs))
+    reported = time.monotonic()
+    for future in finishing:
+        job, (outcomes, saved) = jobs[k := futures.pop(future)], future.result()
+        job.go_on_from(saved)
+        if outcomes:
+            job.played = job.plan.recording.rounds
+            yield job, outcomes
+        else:
+            finishing.add(submit(k))
+        if time.monotonic() - reported > 0.1:
+            report(share_done(jobs))
+            reported = time.monotonic()
 
 
 def on_cluster(jobs: list[Job], address: str, report: Report) -> Iterator[Finished]:

@@ -2,17 +2,20 @@
 
 import math
 import threading
+import time
 from collections import defaultdict
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ocosim.core.interfaces import NEVER, Array, Columns
 from ocosim.core.quantities import QUANTITIES
 from ocosim.core.rows import Outcome
+from ocosim.engine import saving
 from ocosim.engine.plan import Plan
-from ocosim.engine.player import Player, Raised, Snapshots, replay
+from ocosim.engine.player import Halves, Player, Raised, Snapshots, replay
+from ocosim.engine.saving import Piece, Progress, Saved, joined
 from ocosim.monitors.guards import describe_fault
 from ocosim.monitors.outputs import OUTPUTS, output_of
 from ocosim.monitors.runs import Run, Setup
@@ -20,37 +23,32 @@ from ocosim.monitors.runs import Run, Setup
 _LISTED_COORDINATES = 64
 
 
-class _Piece(NamedTuple):
-    """Consecutive rows of the curves."""
-
-    t: Array
-    columns: Columns
-
-
-class _Progress(NamedTuple):
-    """Replaced whole, so that another thread always sees a consistent one."""
-
-    pieces: tuple[_Piece, ...] = ()
-    latest: Snapshots | None = None
-    faults: Array = np.empty(0)
-
-
 class Job:
     def __init__(self, plan: Plan, runs: list[Run], indices: list[int]) -> None:
         self.plan, self.runs, self.indices = plan, runs, indices
         self.played = 0
-        self._progress = _Progress()
+        self.saved: Saved | None = None
+        """A recent state, from which `execute` goes on."""
+        self._progress = Progress()
 
-    def execute(self, stop: threading.Event | None = None) -> list[Outcome]:
+    def go_on_from(self, saved: Saved | None) -> None:
+        self.saved, self.played, self._progress = saved, saved.t if saved else 0, Progress()
+
+    def execute(
+        self, stop: threading.Event | None = None, seconds: float = math.inf
+    ) -> list[Outcome]:
+        """After about so many `seconds` it pauses, if it can, and gives no outcomes."""
         # Overflow in a run that has diverged is expected, and reported by its guard.
         with np.errstate(all="ignore"):
             try:
-                self._play(stop or threading.Event())
+                if self._play(stop or threading.Event(), time.monotonic() + seconds):
+                    return []
             except Raised as error:
+                self.saved = None
                 return self._after_exception(error, stop)
         outcomes = self.outcomes()
         if not (stop and stop.is_set()):
-            self._progress = _Progress()
+            self._progress = Progress()
         return outcomes
 
     def _after_exception(self, error: Exception, stop: threading.Event | None) -> list[Outcome]:
@@ -60,45 +58,70 @@ class Job:
         message = f"your own code raised {error.__cause__!r} after round {self.played}."
         return [Outcome(rounds=self.played, status="diverged", message=message)]
 
-    def _play(self, stop: threading.Event) -> None:
+    def _player(self) -> tuple[Player, Progress]:
+        player = Player(self.plan, self.runs)
+        return player, saving.restore(player, self.saved) if self.saved else Progress()
+
+    def _play(self, stop: threading.Event, deadline: float) -> bool:
+        """Gives whether it paused for the deadline."""
         plan, timetable = self.plan, self.plan.timetable
         # A solve is slow, so each checkpoint is made safe before the next is begun.
         one_by_one = plan.setup.has_regret and (plan.problem.solved or plan.problem.whole)
-        player = Player(plan, self.runs)
-        halves: dict[tuple[str, int], Array] = {}
+        player, self._progress = self._player()
+        halves: Halves = self.saved.halves if self.saved else {}
         wanted = set((timetable.rounds[timetable.main] // 2).tolist()) if plan.halved else set()
-        for t, made, view in player.play(timetable, one_by_one):
-            for k, reached in enumerate(view.t[:, 0].tolist() if wanted else ()):
-                if reached in wanted:
-                    halves |= {(name, reached): view[name][k].copy() for name in plan.halved}
-            view.halves = halves
+        last = saving.last_to_save(plan)
+        due = time.monotonic() + saving.seconds_between_saves(player, self._progress)
+        for t, made, view in player.play(timetable, one_by_one, last):
+            view.halves = halves | {
+                reached: {name: view[name][k].copy() for name in plan.halved}
+                for k, reached in enumerate(view.t[:, 0].tolist() if wanted else ())
+                if reached in wanted
+            }
             now = Snapshots(player, np.array([[t]]), player.memory.state[None])
             faults = now["fault"][0].min(axis=-1)
             self._keep(view, timetable.kept[made], timetable.main[made], faults)
-            halves = {key: value for key, value in halves.items() if key[1] >= t // 2}
-            self.played = t
-            if stop.is_set() or faults.max() <= t:
+            halves = {k: each for k, each in view.halves.items() if k in wanted and k >= t // 2}
+            self.played, all_diverged = t, faults.max() <= t
+            if t == last or all_diverged:
+                self.saved = None
+                if t <= last and saving.is_worth_storing(player, t):
+                    self._save(player, halves)
+            elif t < last and time.monotonic() > due:
+                self._save(player, halves)
+                if time.monotonic() > deadline:
+                    return True
+                due = time.monotonic() + saving.seconds_between_saves(player, self._progress)
+            if stop.is_set() or all_diverged:
                 break
+        return False
+
+    def _save(self, player: Player, halves: Halves) -> None:
+        if pieces := self._progress.pieces:
+            # Joined once, the curves are shared by the saved state and the outcomes.
+            self._progress = self._progress._replace(pieces=(joined(pieces),))
+        self.saved = saving.save(player, self._progress, halves)
 
     def _keep(self, view: Snapshots, kept: Array, main: Array, faults: Array) -> None:
         pieces, latest, _ = self._progress
         kept = kept & (view.t[:, 0] < faults.max())
         if kept.any():
             view, main = view.only(kept), main[kept]
-            columns = _read(self.plan, view, main)
+            columns = self._by_coordinate(_read(self.plan, view, main))
             # Copies, or they would hold on to the whole of the snapshots.
-            pieces += (_Piece(view.t[:, 0], {k: np.array(v) for k, v in columns.items()}),)
+            pieces += (Piece(view.t[:, 0], {k: np.array(v) for k, v in columns.items()}),)
             if main.any():
                 latest = view.only(view.t[:, 0] == view.t[main].max())
-        self._progress = _Progress(pieces, latest, faults)
+        self._progress = Progress(pieces, latest, faults)
 
     def outcomes(self) -> list[Outcome]:
         """As of the last finished checkpoint."""
-        pieces, latest, faults = self._progress
+        has_begun = len(self._progress.faults) or not self.saved
+        pieces, latest, faults = self._progress if has_begun else self._player()[1]
         outcomes = [Outcome() for _ in self.runs]
         if pieces:
-            t, columns = _joined(pieces)
-            curves = self._by_coordinate(columns) if self.plan.recording.curves else {}
+            t, columns = joined(pieces)
+            curves = self._curves(columns)
             for k, outcome in enumerate(outcomes if curves else ()):
                 rows, left_out = t.searchsorted(faults[k]), latest.reasons[k] if latest else ()
                 own = {name: curves[name][:rows, k] for name in curves if name not in left_out}
@@ -122,15 +145,23 @@ class Job:
     def _by_coordinate(self, columns: Columns) -> Columns:
         flat, watched = {}, self.plan.setup.watched
         for name, values in columns.items():
-            if name in QUANTITIES and QUANTITIES[name].kind == "round":
-                continue
             if values.ndim == 2:
                 flat[name] = values
-            elif self.plan.problem.dimension == 1:
-                flat[name] = values[..., 0]
             else:
-                flat |= {f"{name}[{i}]": values[..., k] for k, i in enumerate(watched)}
+                names = [
+                    name if self.plan.problem.dimension == 1 else f"{name}[{i}]" for i in watched
+                ]
+                flat |= {each: values[..., k] for k, each in enumerate(names)}
         return flat
+
+    def _curves(self, columns: Columns) -> Columns:
+        recording = self.plan.recording
+        # A claim's last step changes its curves in place.
+        return {
+            name: values.copy() if recording.claims else values
+            for name, values in (columns.items() if recording.curves else ())
+            if name not in QUANTITIES or QUANTITIES[name].kind != "round"
+        }
 
     def _finish(self, outcomes: list[Outcome], columns: Columns, view: Snapshots) -> None:
         plan, rounds = self.plan, int(view.t[0, 0])
@@ -180,17 +211,6 @@ def _spread(columns: Columns, chosen: Array) -> Columns:
     for name, values in columns.items():
         spread[name][chosen] = values
     return spread
-
-
-def _joined(pieces: tuple[_Piece, ...]) -> tuple[Array, Columns]:
-    if len(pieces) == 1:
-        return pieces[0]
-    shapes = {name: values.shape[1:] for piece in pieces for name, values in piece.columns.items()}
-    columns = Columns()
-    for name, shape in shapes.items():
-        parts = [c[name] if name in c else np.full((len(t), *shape), np.nan) for t, c in pieces]
-        columns[name] = np.concatenate(parts)
-    return np.concatenate([piece.t for piece in pieces]), columns
 
 
 def _as_json(values: Array, whole: bool) -> list[Any]:

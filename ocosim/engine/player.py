@@ -16,6 +16,8 @@ from ocosim.monitors.runs import Run
 _WORK_PER_CALL = 10**7
 """Cell updates between returns to Python: some tens of milliseconds."""
 _SNAPSHOT_VALUES = 2**20
+Halves = dict[int, Columns]
+"""Fields at the rounds that lie halfway to a checkpoint."""
 
 
 class Raised(Exception):
@@ -28,13 +30,17 @@ class Player:
         self.constants = plan.constants(runs) | (changed or {})
         self.memory = plan.driver.memory(runs, self.constants)
         self.reasons: list[dict[str, str]] = [{} for _ in runs]
+        self.t = 0
 
-    def play(self, timetable: Timetable, singly: bool) -> Iterator[tuple[int, slice, "Snapshots"]]:
+    def play(
+        self, timetable: Timetable, singly: bool, pause: int = 0
+    ) -> Iterator[tuple[int, slice, "Snapshots"]]:
         """After each short burst: the round reached, the stops made, and their state.
 
-        If `singly`, a burst never goes past a checkpoint.
+        If `singly`, a burst never goes past a checkpoint. One burst ends at round `pause`.
         """
-        memory, t, done = self.memory, 0, 0
+        memory, t = self.memory, self.t
+        done = int(timetable.rounds.searchsorted(t, "right"))
         burst = max(1, (1000 if is_off() else _WORK_PER_CALL) // self.plan.driver.work(memory))
         most = max(1, min(len(timetable.rounds), _SNAPSHOT_VALUES // len(memory.state)))
         while done < len(timetable.rounds):
@@ -44,10 +50,12 @@ class Player:
             snapshots = np.empty((len(timetable.rounds[coming]), len(memory.state)))
             stops = Stops(timetable.rounds[coming], timetable.kept[coming], snapshots)
             advance = self.plan.kernel(memory, stops, t, t)
+            until = min(t + burst, pause) if t < pause else t + burst
             try:
-                t, made = advance(memory, stops, t, t + burst)
+                t, made = advance(memory, stops, t, until)
             except Exception as error:
                 raise Raised from error
+            self.t = t
             view = Snapshots(self, stops.rounds[:made, None], snapshots[:made])
             yield t, slice(done, done + made), view
             done += made
@@ -60,7 +68,7 @@ class Snapshots:
     player: Player
     t: Array
     states: Array
-    halves: dict[tuple[str, int], Array] = field(default_factory=dict)
+    halves: Halves = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.runs, self.reasons = self.player.runs, self.player.reasons
@@ -85,8 +93,16 @@ class Snapshots:
         return self.player.constants[f"problem.{name}"]
 
     def halfway(self, name: str) -> Array:
+        """NaN for a round that had passed when the run was extended."""
         start = np.zeros_like(self[name][0])
-        return np.array([self.halves.get((name, t // 2), start) for t in self.t[:, 0].tolist()])
+        known = {0: start} | {t: fields[name] for t, fields in self.halves.items()}
+        return np.array([known.get(t // 2, start * np.nan) for t in self.t[:, 0].tolist()])
+
+    def by_field(self) -> Columns:
+        """The first snapshot as the kernel has it: x and each row of a tile, as (runs, cells)."""
+        x = self.states[0, : len(self.runs) * self.driver.problem.dimension]
+        rows = {name: self._rows[row, 0] for name, row in self.driver.layout.row.items()}
+        return {name: each.reshape(len(self.runs), -1) for name, each in ({"x": x} | rows).items()}
 
     @property
     def played(self) -> Array:

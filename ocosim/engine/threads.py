@@ -27,7 +27,7 @@ def _solve_backwards(job: Job, stop: threading.Event) -> None:
     plan, problem = job.plan, job.plan.problem
     assert isinstance(problem, OnData)
     for t in plan.timetable.rounds[plan.timetable.main][::-1].tolist():
-        if not stop.is_set():
+        if t > job.played and not stop.is_set():
             problem.best(job.runs[0].seed, t, plan.recording.audit)
 
 

@@ -16,6 +16,16 @@ def log_spaced(rounds: int, count: int) -> Array:
     return np.maximum.accumulate(ideal - steps) + steps
 
 
+def checkpoints_of(recording: Recording) -> Array:
+    """Each leg of an extended run has those of the horizon that it had then."""
+    end, reached, parts = recording.rounds, 0, []
+    for horizon, until in (*recording.legs, (end, end)):
+        own = log_spaced(horizon, recording.checkpoints)
+        parts.append(own[(reached < own) & (own <= min(until, end - 1))])
+        reached = max(reached, until)
+    return np.concatenate([*parts, [end]])
+
+
 @dataclass(frozen=True)
 class Timetable:
     rounds: Array
@@ -26,7 +36,7 @@ class Timetable:
 
     @classmethod
     def of(cls, recording: Recording, halves: bool) -> "Timetable":
-        kept = main = log_spaced(recording.rounds, recording.checkpoints)
+        kept = main = checkpoints_of(recording)
         if recording.window:
             # The round before the window makes its first round's counts a difference.
             first, last = recording.window

@@ -24,6 +24,8 @@ class Recording:
     audit: bool = False
     record: tuple[str, ...] = ()
     claims: tuple[str, ...] = ()
+    legs: tuple[tuple[int, int], ...] = ()
+    """Of a run that was extended: each earlier horizon, and the round that it reached."""
 
 
 @dataclass(slots=True)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ocosim.core.interfaces import Columns
 from ocosim.core.rows import Row
+from ocosim.engine.saving import Saved
 from ocosim.results.findings import Findings
 from ocosim.results.series import Series
 from ocosim.results.tabular import write_csv
@@ -35,6 +36,8 @@ class Record:
     provenance: dict[str, Any]
     inputs: dict[str, Any] = field(default_factory=dict)
     """Data that came from memory, certificates and pages, by the names of their files."""
+    states: list[Saved] | bytes = field(default_factory=list)
+    """From which its runs can go on. Those of a folder stay packed until they are needed."""
 
     def adding(self, notes: Any = (), **sections: Any) -> "Record":
         notes = list(dict.fromkeys([*self.findings.notes, *notes]))

@@ -16,10 +16,13 @@ from ocosim.data import save_arrays
 from ocosim.results.findings import Findings
 from ocosim.results.folder import Writer, as_writer, write_files
 from ocosim.results.record import FORMAT, Record
+from ocosim.results.states import beside_curves
 from ocosim.results.tabular import write_csv
+from ocosim.results.work_log import is_resumable
 from ocosim.spec.scenario import Scenario, read_scenario, to_toml
 
-SUMMARY, PROVENANCE = "summary.json", "provenance.json"
+SUMMARY, PROVENANCE, SCENARIO = "summary.json", "provenance.json", "scenario.toml"
+STATES = "states.bin"
 CURVES, NO_CURVES = "curves.csv", "curves-left-out.txt"
 _MANY_RUNS, _MANY_VALUES = 100, 10**6
 _HOW_TO_EXPORT = (
@@ -57,13 +60,23 @@ def _write_arrays(record: Record, curves: Columns, compression: int, path: Path)
                 np.save(file, values)
 
 
+def study_files(
+    scenario: Scenario, provenance: dict[str, Any], inputs: dict[str, Any]
+) -> dict[str, Writer]:
+    """Those that say what is run."""
+    writers: dict[str, Writer] = {k: partial(_write_input, source) for k, source in inputs.items()}
+    writers[PROVENANCE] = as_writer(msgspec.json.format(msgspec.json.encode(provenance)))
+    return writers | {SCENARIO: as_writer(to_toml(scenario))}
+
+
 def write_record(record: Record, folder: Path) -> None:
     curves = record.tidy_curves()
     large = len(record.rows) > _MANY_RUNS and sum(map(len, curves.values())) > _MANY_VALUES
     compression = zipfile.ZIP_DEFLATED if large else zipfile.ZIP_STORED
-    writers: dict[str, Writer] = {
-        name: partial(_write_input, source) for name, source in record.inputs.items()
-    }
+    writers = study_files(record.scenario, record.provenance, record.inputs)
+    if states := record.states:
+        packed = states if isinstance(states, bytes) else beside_curves(states, record.curves)
+        writers[STATES] = as_writer(packed)
     if large:
         # An interrupted run that has now resumed may have left a shorter one.
         (folder / CURVES).unlink(missing_ok=True)
@@ -72,8 +85,6 @@ def write_record(record: Record, folder: Path) -> None:
         writers[CURVES] = partial(write_csv, curves)
     writers |= {
         "arrays.npz": partial(_write_arrays, record, curves, compression),
-        "scenario.toml": as_writer(to_toml(record.scenario)),
-        PROVENANCE: as_writer(msgspec.json.format(msgspec.json.encode(record.provenance))),
         # Last, so that a folder with a summary is complete.
         SUMMARY: as_writer(summary_json(record.summary)),
     }
@@ -129,6 +140,11 @@ def _scenario_of(rows: list[Row], path: Path) -> Scenario:
 def read_record(folder: Path) -> Record:
     if not folder.is_dir():
         raise DataError(f"There is no result folder at {folder}.")
+    if is_resumable(folder) and not (folder / SUMMARY).exists():
+        raise DataError(
+            f"{folder} holds unfinished work, and has no {SUMMARY} yet. To finish it, repeat its "
+            f"command with --out {folder}, or use ocosim extend."
+        )
     summary = read_json(folder / SUMMARY)
     if summary.get("format") != FORMAT:
         raise DataError(
@@ -137,8 +153,13 @@ def read_record(folder: Path) -> Record:
     rows = _read(folder / SUMMARY, lambda _: list(map(Row.from_json, summary["runs"])))
     findings = _read(folder / SUMMARY, lambda _: msgspec.convert(summary, Findings))
     _read(folder / "arrays.npz", partial(_fill_arrays, rows))
-    scenario = _read(folder / "scenario.toml", partial(_scenario_of, rows))
+    scenario = _read(folder / SCENARIO, partial(_scenario_of, rows))
+    inputs = stored_inputs(folder, scenario, findings.attachments)
+    states = (folder / STATES).read_bytes() if (folder / STATES).exists() else b""
+    return Record(rows, findings, scenario, read_json(folder / PROVENANCE), inputs, states)
+
+
+def stored_inputs(folder: Path, scenario: Scenario, others: list[str]) -> dict[str, Path]:
     names = {name for each in scenario.experiments for name in (each.data, each.test_data) if name}
-    names |= set(findings.attachments)
-    inputs = {name: (folder / name).absolute() for name in names & set(os.listdir(folder))}
-    return Record(rows, findings, scenario, read_json(folder / PROVENANCE), inputs)
+    here = (names | set(others)) & set(os.listdir(folder))
+    return {name: (folder / name).absolute() for name in here}

@@ -18,6 +18,7 @@ from ocosim.core.options import Option, Values, parse_count, parse_values, spell
 from ocosim.core.quantities import QUANTITIES, Quantity
 from ocosim.core.rows import Row
 from ocosim.data import is_available, locate
+from ocosim.engine.timetable import checkpoints_of
 from ocosim.monitors import claims
 from ocosim.monitors.runs import Recording, Run
 from ocosim.optimizers.base import Optimizer
@@ -288,12 +289,19 @@ def find_quantity(experiment: Experiment, name: str, tuned: bool = False) -> Qua
     raise UsageError(f"{unknown('quantity', text, known)} --record makes one of an expression.")
 
 
+def _legs(experiment: Experiment) -> tuple[tuple[int, int], ...]:
+    for aim, reached in experiment.legs:
+        if not 1 <= reached <= aim <= limits.ROUNDS:
+            raise UsageError(f"A leg is [its horizon, the round reached], not {[aim, reached]}.")
+    return tuple(experiment.legs)
+
+
 def _recording(experiment: Experiment, problem: Problem, runs: int) -> Recording:
     rounds = horizon(experiment, problem.rounds)
     if experiment.audit and not experiment.regret:
         raise UsageError("An audit needs the comparator. Leave out --no-regret.")
     record, claimed = tuple(_recorded(experiment)), tuple(parse_expressions(experiment.claims))
-    asked: Any = {"regret": experiment.regret, "audit": experiment.audit}
+    asked: Any = {"regret": experiment.regret, "audit": experiment.audit, "legs": _legs(experiment)}
     usual = partial(Recording, rounds, record=record, claims=claimed, **asked)
     if experiment.grid:
         for_curves = experiment.window is not None or experiment.coordinates is not None
@@ -304,7 +312,8 @@ def _recording(experiment: Experiment, problem: Problem, runs: int) -> Recording
     limits.require(checkpoints, limits.CHECKPOINTS, "checkpoints", "A window records every round.")
     window = None if experiment.window is None else parse_window(experiment.window, rounds)
     coordinates = () if experiment.coordinates is None else _coordinates(experiment.coordinates)
-    rows = min(rounds, checkpoints + (window[1] - window[0] + 2 if window else 0))
+    count = len(checkpoints_of(usual(checkpoints=checkpoints))) if experiment.legs else checkpoints
+    rows = min(rounds, count + (window[1] - window[0] + 2 if window else 0))
     kept = min(problem.dimension, limits.KEPT_COORDINATES)
     columns = 16 + (7 + 6 * len(record)) * kept + 20 * (experiment.audit + len(claimed))
     mend = "Use fewer seeds or checkpoints, or a shorter window."

@@ -44,6 +44,7 @@ class Experiment(_Strict):
     seeds: Count | None = None
     seed: Count | None = None
     checkpoints: Count | None = None
+    legs: list[tuple[int, int]] = []
     data: Any = None
     test_data: Any = None
     fallback_data: str | None = None

@@ -2,6 +2,7 @@
 
 import dataclasses
 import tomllib
+from functools import partial
 from itertools import product
 
 import msgspec
@@ -26,25 +27,27 @@ def entries() -> list[Entry]:
     return msgspec.convert(table["entries"], list[Entry])
 
 
-def map_cell(beta1: float, beta2: float, files: dict[str, bytes]) -> MapCell:
-    """Adds its certificate to `files`."""
+def map_cell(beta1: float, beta2: float) -> tuple[MapCell, dict[str, bytes]]:
+    """With its certificate, by the name of its file."""
     model = model_of(OPTIMIZERS["adam"], {"beta1": beta1, "beta2": beta2}, compiled=True)
     if (found := find_shortest(model, MARGIN)) is None:
-        return MapCell(beta1, beta2, MARGIN)
-    files[name := f"map-{beta1:g}-{beta2:g}.certificate.json"] = msgspec.json.encode(
-        found.certificate
-    )
+        return MapCell(beta1, beta2, MARGIN), {}
+    name = f"map-{beta1:g}-{beta2:g}.certificate.json"
     period = sum(count for _, count in found.sequence)
-    return MapCell(beta1, beta2, MARGIN, period, list(map(list, found.sequence)), name)
+    cell = MapCell(beta1, beta2, MARGIN, period, list(map(list, found.sequence)), name)
+    return cell, {name: msgspec.json.encode(found.certificate)}
 
 
 def atlas(experiment: Experiment, runner: Runner, listed: list[Entry], mapped: bool) -> Record:
     """The experiment has an optimiser for each entry."""
-    record, cells = prove(experiment, runner, ()), []
+    record, cells = prove(experiment, runner, (), "atlas" + " and map" * mapped), []
     files, pairs = dict(record.inputs), list(product(BETA1, BETA2)) * mapped
     for at, pair in enumerate(pairs):
         runner.progress("mapping Adam's periods", at / len(pairs))
-        cells.append(map_cell(*pair, files))
+        kind = tuple[MapCell, dict[str, bytes]]
+        cell, own = runner.keeper.remembered(("map", pair), kind, partial(map_cell, *pair))
+        cells.append(cell)
+        files |= own
     # Those that came through the plugin door have a source too.
     methods = dict(record.findings.methods)
     for entry, proof in zip(listed, record.findings.proofs or ()):

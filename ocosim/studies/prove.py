@@ -31,7 +31,6 @@ from ocosim.studies.search.staging import (
     against_run,
     hints_of,
     replay,
-    verdict_on,
     written_out,
 )
 
@@ -55,11 +54,12 @@ class _Play(NamedTuple):
     sequence: Sequence | None = None
 
 
-def prove(experiment: Experiment, runner: Runner, for_all: Any) -> Record:
+def prove(experiment: Experiment, runner: Runner, for_all: Any, purpose: str = "prove") -> Record:
     if experiment.record:
         raise UsageError("prove takes claims, and records nothing. Use ocosim run or search.")
-    stage = Stage(experiment, runner, ROUNDS, ("radius", "gradient"))
-    cases = list(_cases(stage, for_all))
+    symbols = parse_names(for_all)
+    stage = Stage(experiment, runner, ROUNDS, ("radius", "gradient"), (purpose, symbols))
+    cases = list(_cases(stage, symbols))
     plays = [list(_plays(each, runner)) for each in cases]
     listed = [(case, play) for case, own in zip(cases, plays) for play in own]
     record = stage.record(
@@ -74,8 +74,7 @@ def prove(experiment: Experiment, runner: Runner, for_all: Any) -> Record:
     return dataclasses.replace(record, rows=rows, inputs=files).adding(proofs=proofs)
 
 
-def _cases(stage: Stage, for_all: Any) -> Iterator[_Case]:
-    symbols = parse_names(for_all)
+def _cases(stage: Stage, symbols: list[str]) -> Iterator[_Case]:
     games, claims = list(map(stage.game, range(len(stage.labels)))), stage.asked.claims
     known = dict.fromkeys(name for game in games for name in game.optimizer.options)
     for name in set(symbols) - known.keys():
@@ -86,7 +85,7 @@ def _cases(stage: Stage, for_all: Any) -> Iterator[_Case]:
         own = [name for name in symbols if name in game.optimizer.options]
         for number, claim in enumerate(claims or [None], 1):
             ending = f".claim-{number}" * (len(claims) > 1)
-            yield _Case(label, stem + ending, game, verdict_on(game, claim, own))
+            yield _Case(label, stem + ending, game, stage.verdict(k, claim, own))
 
 
 def _plays(case: _Case, runner: Runner) -> Iterator[_Play]:
@@ -137,7 +136,7 @@ def _shown_from(row: Row, found: verdicts.Counterexample) -> int | None:
 
 def _has_shown(play: _Play, runner: Runner) -> bool:
     assert play.counterexample
-    (row,) = runner.rows(play.experiment, "playing the counterexample")
+    (row,) = runner.rows(play.experiment, "playing the counterexample", again=True)
     return row.status != "ok" or _shown_from(row, play.counterexample) is not None
 
 

@@ -1,38 +1,35 @@
 """Running a scenario: resolve it, tune it, play it, and gather the record."""
 
 import copy
-import hashlib
 import os
-import platform
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
-from ocosim import __version__
 from ocosim.core.errors import UsageError
 from ocosim.core.quantities import QUANTITIES
 from ocosim.core.rows import Outcome, Row
-from ocosim.engine.job import Job, make_jobs
-from ocosim.engine.threads import Finished, on_threads
-from ocosim.jit.reach import fingerprint
+from ocosim.engine.job import Job
+from ocosim.engine.resuming import alike, gathered, resumed_jobs
+from ocosim.engine.saving import Saved
+from ocosim.engine.threads import Finished, Report, on_threads
 from ocosim.monitors.runs import Run
-from ocosim.optimizers.base import Optimizer, Rule
+from ocosim.optimizers.base import Optimizer
 from ocosim.results.findings import Findings, Method
 from ocosim.results.record import Record
-from ocosim.results.storage import read_record
-from ocosim.results.sweep_log import CellLog
+from ocosim.results.storage import study_files
 from ocosim.spec.resolve import Resolved, Resolver, distinct, is_missing
-from ocosim.spec.scenario import FORMAT, Experiment, Scenario, to_toml
+from ocosim.spec.scenario import FORMAT, Experiment, Scenario
+from ocosim.studies.identity import RunKeys, provenance, with_lengths
+from ocosim.studies.keeping import Keeper, furthest
 from ocosim.studies.notes import on_not_moving
 
-_LIBRARIES = ("numpy", "numba", "scipy")
+Inputs = dict[str, Any]
 
 
 class Stopped(KeyboardInterrupt):
@@ -47,10 +44,18 @@ class Runner:
     threads: int
     scheduler: str | None = None
     progress: Callable[[str, float], None] = lambda stage, share: None
+    keeper: Keeper = field(default_factory=Keeper)
     resolver: Resolver = field(default_factory=Resolver)
+    keys_of: RunKeys = field(default_factory=RunKeys)
+    carried: set[str] = field(default_factory=set)
+    """Data files in another result's folder, which this one is to have too."""
 
-    def _finishing(self, jobs: list[Job], stage: str) -> Iterator[Finished]:
-        report = partial(self.progress, stage)
+    def begin(self, resolved: list[Resolved], *more: Any) -> None:
+        """Name a study that has work to do before its `record`, so that this is kept too."""
+        scenario, _ = self._stored(Scenario([]), resolved)
+        self.keeper.begin(provenance(scenario, resolved, *more)["study"])
+
+    def _finishing(self, jobs: list[Job], report: Report) -> Iterator[Finished]:
         if self.scheduler:
             from ocosim.engine.cluster import on_cluster
 
@@ -58,55 +63,82 @@ class Runner:
         return on_threads(jobs, self.threads, report)
 
     def play(
-        self, runs: list[Run], stage: str, outcomes: Any = None, log: CellLog | None = None
+        self, runs: list[Run], stage: str, outcomes: Any = None, states: list[Saved] | None = None
     ) -> list[Outcome]:
-        """Fill in the outcomes that are None. After Ctrl-C they hold the finished checkpoints."""
-        outcomes = [None] * len(runs) if outcomes is None else outcomes
+        """Fills in `outcomes` and `states`, if given. After Ctrl-C they hold what was finished."""
+        keeper, keys = self.keeper, self.keys_of(runs)
+        cells, places = with_lengths(keys, runs), furthest(keeper.work.saved, keys, runs)
+        outcomes = [] if outcomes is None else outcomes
+        outcomes[:] = list(map(keeper.outcome, cells))
         done = frozenset(index for index, outcome in enumerate(outcomes) if outcome)
-        jobs = make_jobs(runs, self.threads, done)
+        jobs = resumed_jobs(runs, self.threads, done, places)
+        unfinished = {job: job.played for job in jobs}
+        if states is not None:
+            for rows in alike({index: places[index] for index in places if index in done}):
+                states.append(replace(gathered([places[index] for index in rows]), rows=rows))
 
-        def keep(job: Job, finished: list[Outcome]) -> None:
+        def saved(job: Job) -> list[Saved]:
+            own = [keys[index] for index in job.indices]
+            return [replace(each, keys=own, rows=job.indices) for each in filter(None, [job.saved])]
+
+        def running() -> list[Saved]:
+            return [
+                s for job, start in unfinished.items() if job.played > start for s in saved(job)
+            ]
+
+        def keep(job: Job, finished: list[Outcome]) -> list[Saved]:
             for index, outcome in zip(job.indices, finished):
                 outcomes[index] = outcome
+            if states is None:
+                return []
+            states.extend(own := saved(job))
+            return own
+
+        def report(share: float) -> None:
+            keeper.write_if_due(running)
+            self.progress(stage, share)
 
         try:
-            with closing(self._finishing(jobs, stage)) as finishing:  # type: ignore[type-var]
+            with closing(self._finishing(jobs, report)) as finishing:  # type: ignore[type-var]
                 for job, finished in finishing if jobs else ():
-                    keep(job, finished)
-                    if log and not job.plan.recording.curves:
-                        log.add(dict(zip(job.indices, finished)))
+                    by_cell = {cells[index]: each for index, each in zip(job.indices, finished)}
+                    keeper.finished(by_cell, job.plan.recording.curves, keep(job, finished))
+                    del unfinished[job]
+                    job.saved = None
         except KeyboardInterrupt:
-            for job in jobs:
-                if outcomes[job.indices[0]] is None:
-                    keep(job, job.outcomes())
+            keeper.write(running())
+            for job in unfinished if states is not None else ():
+                keep(job, job.outcomes())
             raise
         return outcomes
 
-    def rows(self, experiment: Experiment, stage: str) -> list[Row]:
-        """Of an experiment that serves another study, and is not kept."""
-        resolved = self.resolver.resolve(experiment)
-        return _rows([resolved], self.play(resolved.runs, stage))
+    def rows(self, experiment: Experiment, stage: str, again: bool = False) -> list[Row]:
+        """Of an experiment that serves another study. One that may come `again` is kept."""
+        runs = (resolved := self.resolver.resolve(experiment)).runs
+        outcomes = self.play(runs, stage)
+        if again:
+            self.keeper.work.outcomes |= zip(with_lengths(self.keys_of(runs), runs), outcomes)
+        return _rows([resolved], outcomes)
 
-    def record(self, scenario: Scenario, notes: list[str], folder: Path | None = None) -> Record:
-        """Run a scenario that needs no more tuning. With a folder, a sweep can resume in it."""
+    def record(self, scenario: Scenario, notes: list[str]) -> Record:
+        """Run a scenario that needs no more tuning."""
         resolved = [self.resolver.resolve(each) for each in scenario.experiments]
         runs = [run for each in resolved for run in each.runs]
-        inputs: dict[str, Any] = {}
-        experiments = [_with_named_data(each.experiment, inputs) for each in resolved]
-        scenario = replace(scenario, experiments=experiments, format=FORMAT)
-        provenance = _provenance(scenario, resolved)
+        scenario, inputs = self._stored(scenario, resolved)
+        origin, keeper = provenance(scenario, resolved), self.keeper
+        if not keeper.study:
+            keeper.begin(origin["study"])
+            if keeper.log and keeper.log.is_new:
+                keeper.log.add_files(study_files(scenario, origin, inputs))
+        origin["study"] = keeper.study
         outcomes: list[Any] = [None] * len(runs)
-        log = CellLog(folder, provenance["study"]) if folder and is_sweep(scenario) else None
-        if folder and log and log.is_finished:
-            return read_record(folder)
-        for index, outcome in log.cells.items() if log else ():
-            outcomes[index] = outcome
+        states: list[Saved] = []
 
-        def gathered() -> Record:
+        def so_far() -> Record:
             optimizers = dict.fromkeys(run.optimizer for run in runs)
             methods = {each.name: Method(each.label, each.source) for each in optimizers}
             findings = Findings(notes, methods, _readings(resolved) or UNSET)
-            record = Record(_rows(resolved, outcomes), findings, scenario, provenance, inputs)
+            record = Record(_rows(resolved, outcomes), findings, scenario, origin, inputs, states)
             said = [each.note for each in optimizers if each.note]
             said += [note for each in resolved for note in each.notes]
             for each in record.series() if any(record.curves) else ():
@@ -114,10 +146,16 @@ class Runner:
             return record.adding(said)
 
         try:
-            self.play(runs, "running", outcomes, log)
+            self.play(runs, "running", outcomes, states)
         except KeyboardInterrupt:
-            raise Stopped(gathered()) from None
-        return gathered()
+            raise Stopped(so_far()) from None
+        return so_far()
+
+    def _stored(self, scenario: Scenario, resolved: list[Resolved]) -> tuple[Scenario, Inputs]:
+        """The scenario as a result holds it, and the data that goes with it."""
+        inputs: Inputs = {}
+        experiments = [_with_named_data(e.experiment, inputs, self.carried) for e in resolved]
+        return replace(scenario, experiments=experiments, format=FORMAT), inputs
 
 
 def _rows(resolved: list[Resolved], outcomes: list[Outcome]) -> list[Row]:
@@ -175,7 +213,7 @@ def _title(experiment: Experiment) -> str:
     return experiment.problem.lower() + (f" on {Path(experiment.data).name}" if named else "")
 
 
-def _with_named_data(experiment: Experiment, inputs: dict[str, Any]) -> Experiment:
+def _with_named_data(experiment: Experiment, inputs: Inputs, carried: set[str]) -> Experiment:
     """Data from memory is stored with the result, under a name that the scenario can give."""
     names = {}
     for key in ("data", "test_data"):
@@ -183,31 +221,7 @@ def _with_named_data(experiment: Experiment, inputs: dict[str, Any]) -> Experime
         if source is not None and not isinstance(source, str):
             names[key] = f"data-{len(inputs) + 1}.{'npz' if isinstance(source, tuple) else 'npy'}"
             inputs[names[key]] = copy.deepcopy(source)
+        elif source in carried:
+            names[key] = f"data-{len(inputs) + 1}{Path(source).suffix}"
+            inputs[names[key]] = Path(source)
     return replace(experiment, **names)
-
-
-def _identity(optimizer: Optimizer) -> str:
-    """Of a user's own: its code, its first state and its envelope's floor."""
-    own = optimizer.method
-    if isinstance(own, Rule):
-        facts: Any = own.update, tuple(own.state.items()), own.envelope and own.envelope.floor({})
-    else:
-        facts = own.step, own.prepare, tuple(k for k in own.state.values() if not callable(k))
-    return fingerprint(lambda: facts)
-
-
-def _provenance(scenario: Scenario, resolved: list[Resolved]) -> dict[str, Any]:
-    problems = dict.fromkeys(run.problem for each in resolved for run in each.runs)
-    optimizers = dict.fromkeys(run.optimizer for each in resolved for run in each.runs)
-    data = list({(each.name, each.sha256): None for problem in problems for each in problem.inputs})
-    code = {each.name: _identity(each) for each in optimizers if each.label == "user"}
-    kinds = {type(problem): problem for problem in problems if problem.label == "user"}
-    code |= {each.name: fingerprint(each.loss) for each in kinds.values() if hasattr(each, "loss")}
-    identity = to_toml(scenario) + repr((__version__, [sha for _, sha in data], code)).encode()
-    versions = {"ocosim": __version__, "python": platform.python_version()}
-    return {
-        "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
-        "data": [{"name": name, "sha256": digest} for name, digest in data],
-        "user_code": code,
-        "study": hashlib.sha256(identity).hexdigest(),
-    }

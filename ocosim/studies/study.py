@@ -1,6 +1,5 @@
 """A scenario from end to end: tune what is to be tuned, run, and add what the studies find."""
 
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,16 +14,18 @@ from ocosim.studies.tune import Tuner
 from ocosim.studies.verdict import verdict
 
 
-def run_scenario(
-    scenario: Scenario, runner: Runner, folder: Path | None, said: list[str]
-) -> Record:
+def run_scenario(scenario: Scenario, runner: Runner, said: list[str]) -> Record:
     """Each experiment has a name by now. `said` are the notes so far."""
     tuners = [Tuner(runner, each) if each.tune else None for each in scenario.experiments]
+    if any(tuners):
+        pairs = zip(scenario.experiments, tuners)
+        resolved = [t.untuned if t else runner.resolver.resolve(each) for each, t in pairs]
+        runner.begin(resolved, [t and t.terms for t in tuners])
     tuned = [t.tuned() if t else (each, []) for each, t in zip(scenario.experiments, tuners)]
     scenario = replace(scenario, experiments=[each for each, _ in tuned])
     best = [each for _, chosen in tuned for each in chosen]
     try:
-        return _with_findings(runner.record(scenario, said, folder), best, tuners)
+        return _with_findings(runner.record(scenario, said), best, tuners)
     except Stopped as stopped:
         raise Stopped(_with_findings(stopped.record, best, tuners)) from None
 

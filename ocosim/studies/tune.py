@@ -52,7 +52,10 @@ class Tuner:
         seeds = usual if experiment.seeds is None else experiment.seeds
         stops = experiment.checkpoints or (1 if problem.solved and experiment.regret else None)
         self.experiment = replace(experiment, seeds=seeds, checkpoints=stops, tune=None)
-        self.defaults = [run.options for run in self._untuned()]
+        # Resolving checks the whole experiment before any work.
+        plain = replace(self.experiment, optimizers=[_choice(each, {}) for each in self.field])
+        self.untuned = runner.resolver.resolve(plain)
+        self.defaults = [run.options for run in self.untuned.runs[:: len(seed_range(plain))]]
         count = parse_count("tuning seeds", self.tuning.seeds)
         first, kind = seed_range(self.experiment).stop, find_problem(experiment.problem)
         self.seeds = range(first, first + (count if self.is_random else 1))
@@ -65,10 +68,11 @@ class Tuner:
                 self.axes[axis] = list(entrant.optimizer.options[option].trials or _MULTIPLES)
         self.scores: list[dict[tuple[Any, ...], float]] = [{} for _ in self.field]
 
-    def _untuned(self) -> list[Any]:
-        """One run of each optimiser; resolving it checks the whole experiment before any work."""
-        plain = replace(self.experiment, optimizers=[_choice(each, {}) for each in self.field])
-        return self.runner.resolver.resolve(plain).runs[:: len(seed_range(plain))]
+    @property
+    def terms(self) -> tuple[Any, ...]:
+        """All that decides the choice, beside the `untuned` experiment."""
+        grids = list(map(self._grid, range(len(self.field))))
+        return self.tuning.metric, self.seeds, self.matches, self.relative, grids
 
     def _axis(self, k: int, name: str) -> str:
         return _usual_axes(self.field[k])[name] if self.relative else name

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,18 @@ from ocosim.studies.study import run_scenario
 
 
 class Stage:
-    """An experiment on `ambush` gives the optimisers, the interval, T and the seed."""
+    """An experiment on `ambush` gives the optimisers, the interval, T and the seed.
+
+    `terms` is whatever else decides the study.
+    """
 
     def __init__(
-        self, experiment: Experiment, runner: Runner, rounds: int, settings: tuple[str, ...]
+        self,
+        experiment: Experiment,
+        runner: Runner,
+        rounds: int,
+        settings: tuple[str, ...],
+        terms: Any,
     ) -> None:
         for name in experiment.set.keys() - settings:
             raise unknown("setting", name, settings)
@@ -38,20 +47,32 @@ class Stage:
         resolved = runner.resolver.resolve(self._experiment)
         self.asked, self.labels = resolved.experiment, resolved.labels
         self.rounds = resolved.runs[0].recording.rounds
+        self._runs = {self.rounds: resolved.runs}
+        runner.begin([resolved], terms)
 
     def game(self, k: int, rounds: int | None = None) -> Game:
         """Of the k-th optimiser. Some learners' defaults follow the horizon."""
         rounds = rounds or self.rounds
-        run = self.runner.resolver.resolve(replace(self._experiment, rounds=rounds)).runs[k]
+        if rounds not in self._runs:
+            longer = replace(self._experiment, rounds=rounds)
+            self._runs[rounds] = self.runner.resolver.resolve(longer).runs
+        run = self._runs[rounds][k]
         place = run.problem.radius, run.problem.values["spike"], float(run.problem.start[0])
         return Game(run.optimizer, run.options, rounds, *place, run.seed)
+
+    def verdict(self, k: int, claim: str | None = None, for_all: Iterable[str] = ()) -> Verdict:
+        game, symbols = self.game(k), list(for_all)
+        place: Any = {"radius": game.radius, "gradient": game.gradient, "rounds": game.rounds}
+        how = {"claim": claim, "for_all": symbols, "compiled": True} | place
+        decision = partial(decide, game.optimizer, game.options, **how)
+        return self.runner.keeper.remembered(("verdict", k, claim, symbols), Verdict, decision)
 
     def record(self, replays: list[Experiment], files: list[str], **about: Any) -> Record:
         """Plays them, and keeps each one's gradients, if it has any, under its file's name."""
         game = self.game(0)
         setting = f"Losses are g x on [{-game.radius:g}, {game.radius:g}], with |g| <= "
         scenario = Scenario(replays, description=f"{setting}{game.gradient:g}.", **about)
-        record = run_scenario(scenario, self.runner, None, [])
+        record = run_scenario(scenario, self.runner, [])
         inputs = {name: each.data for name, each in zip(files, replays) if each.data is not None}
 
         def renamed(items: list[Any]) -> list[Any]:
@@ -65,6 +86,7 @@ class Stage:
             scenario=replace(record.scenario, experiments=renamed(record.scenario.experiments)),
             findings=replace(record.findings, notes=list(filter(None, notes))),
             inputs=inputs,
+            states=[],
         )
 
 
@@ -72,13 +94,6 @@ def replay(game: Game, label: str, name: str, gradients: Array | None, **more: A
     choice = {"name": game.optimizer.name, "label": label} | game.options
     how: Any = {"rounds": game.rounds, "seed": game.seed, "set": game.interval, "data": gradients}
     return Experiment("replay", [choice], name, **how | more)
-
-
-def verdict_on(game: Game, claim: str | None = None, for_all: Iterable[str] = ()) -> Verdict:
-    place: Any = {"radius": game.radius, "gradient": game.gradient, "rounds": game.rounds}
-    return decide(
-        game.optimizer, game.options, claim=claim, for_all=for_all, compiled=True, **place
-    )
 
 
 def against_run(verdict: Verdict, regret: float, rounds: int) -> Verdict:

@@ -34,7 +34,6 @@ from ocosim.studies.search.staging import (
     against_run,
     hints_of,
     replay,
-    verdict_on,
     written_out,
 )
 
@@ -59,7 +58,7 @@ def search(
         "budget": parse_count("budget", BUDGET if budget is None else budget, LEAST_BUDGET),
         "longest": parse_count("max_period", LONGEST_PERIOD if longest is None else longest, 2),
     }
-    stage = Stage(experiment, runner, ROUNDS, ("radius", "start", "gradient"))
+    stage = Stage(experiment, runner, ROUNDS, ("radius", "start", "gradient"), (objective, effort))
     aims, optimizers = _objectives(stage.asked, objective), range(len(stage.labels))
     for k in optimizers:
         if aims[0].name == "switches" and not stage.game(k).optimizer.envelope:
@@ -81,11 +80,11 @@ def _objectives(experiment: Experiment, name: str | None) -> list[Objective]:
 
 def _cases(stage: Stage, k: int, aims: list[Objective], effort: dict[str, int]) -> Iterator[_Case]:
     game, growth, runner = stage.game(k), None, stage.runner
-    verdict = verdict_on(game) if isinstance(game.optimizer.method, Rule) else None
+    verdict = stage.verdict(k) if isinstance(game.optimizer.method, Rule) else None
     periods = hints_of(verdict) if verdict else []
     allowed = [p for p in periods if p.values["patience"] + p.values["width"] <= effort["longest"]]
     for aim in aims:
-        hints = allowed + (hints_of(verdict_on(game, aim.claim)) if verdict and aim.claim else [])
+        hints = allowed + (hints_of(stage.verdict(k, aim.claim)) if verdict and aim.claim else [])
         worst = find_worst(game, runner, aim, hints=hints, **effort)
         if verdict and aim is objectives.REGRET:
             verdict = against_run(verdict, worst.score, game.rounds)
