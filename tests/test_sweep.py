@@ -98,7 +98,7 @@ def cluster(spawn, tmp_path_factory):
 
 
 def test_dask_gives_the_same_numbers_with_plugins_data_and_a_lost_worker(
-    expected, cluster, spawn, command
+    expected, cluster, spawn, command, monkeypatch
 ):
     address, workers = cluster
     Path("mine.py").write_text(RULE)
@@ -109,6 +109,12 @@ def test_dask_gives_the_same_numbers_with_plugins_data_and_a_lost_worker(
         "--no-plot --json"
     )
     assert command(f"{own} --scheduler {address}").summary == command(own).summary
+
+    # Jobs come back with their states, and go out again.
+    monkeypatch.setattr("ocosim.engine.cluster._TASK_SECONDS", 0)
+    long = "run reddi --opt cadam -T 2e8 --no-plot --json"
+    assert command(f"{long} --scheduler {address} --out a").summary == command(long).summary
+    assert ocosim.extend("a", 2.001e8).scenario.experiments[0].legs == [(2 * 10**8,) * 2]
 
     process = spawn(f"{SWEEP} --out o --scheduler {address}")
     wait_until(lambda: lines_in(Path("o/cells.log")) > 2)

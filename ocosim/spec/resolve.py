@@ -156,6 +156,8 @@ class Resolver:
 
     def __init__(self) -> None:
         self._inputs: dict[Any, Inputs] = {}
+        self.names: dict[str, str] = {}
+        """By their hashes, what data sets were called in a result that is being extended."""
 
     def with_data(self, experiment: Experiment) -> Experiment:
         data, test_data = experiment.data, experiment.test_data
@@ -175,8 +177,13 @@ class Resolver:
         sources = experiment.data, experiment.test_data
         key = kind, *(each if _is_name(each) else id(each) for each in sources), *reading.values()
         if key not in self._inputs:
-            self._inputs[key] = kind.load(*sources, reading)
+            self._inputs[key] = tuple(map(self._named, kind.load(*sources, reading)))
         return kind(values, self._inputs[key])
+
+    def _named(self, data: Any) -> Any:
+        if not (name := self.names.get(data.sha256)):
+            return data
+        return dataclasses.replace(data, name=name, reading=data.reading | {"name": name})
 
     def resolve(self, experiment: Experiment) -> Resolved:
         experiment, field = self.with_data(experiment), entrants(experiment)

@@ -99,6 +99,9 @@ def extend(
     source: Source, rounds: Any, replay: bool | None, runner: Runner, say: Callable[[str], None]
 ) -> Record:
     """`say` is told how, before the work begins."""
+    data = source.provenance.get("data", [])
+    hashes = [each["sha256"] for each in data]
+    runner.resolver.names = {e["sha256"]: e["name"] for e in data if hashes.count(e["sha256"]) == 1}
     legs = [
         _Extension(source, each, t, runner)
         for each, t in zip(source.scenario.experiments, source.horizons(rounds))
@@ -203,8 +206,8 @@ class _Extension:
         if in_legs.legs and not in_legs.grid:
             self.notes.append(
                 f"{name} was extended. Up to round {max(t for _, t in in_legs.legs):,} it keeps "
-                "the checkpoints that it had, and exponents are fitted on those. For a plain "
-                "run's, extend with --replay."
+                "the checkpoints that it had, and what is fitted or checked at checkpoints uses "
+                "those. For a plain run's, extend with --replay."
             )
         return in_legs
 

@@ -108,7 +108,8 @@ class Runner:
         except KeyboardInterrupt:
             keeper.write(running())
             for job in unfinished if states is not None else ():
-                keep(job, job.outcomes())
+                if outcomes[job.indices[0]] is None:
+                    keep(job, job.outcomes())
             raise
         return outcomes
 
@@ -128,7 +129,7 @@ class Runner:
         origin, keeper = provenance(scenario, resolved), self.keeper
         if not keeper.study:
             keeper.begin(origin["study"])
-            if keeper.log and keeper.log.is_new:
+            if keeper.log:
                 keeper.log.add_files(study_files(scenario, origin, inputs))
         origin["study"] = keeper.study
         outcomes: list[Any] = [None] * len(runs)
