@@ -158,7 +158,10 @@ def test_changed_code_or_data_starts_again_and_says_so(command, monkeypatch):
         assert summary["runs"] == command(f"run {study} -T 2000 {flags}").summary["runs"]
         return summary["notes"][0]
 
-    study, flags = "replay --data g.csv --opt mine", "--plugin mine.py --no-plot --json"
+    study, flags = (
+        f"replay --data {Path.cwd()}/g.csv --opt mine",
+        "--plugin mine.py --no-plot --json",
+    )
     Path("mine.py").write_text(RULE)
     Path("g.csv").write_text("g\n0.5\n-0.75\n")
     command(f"run {study} -T 1000 --out a {flags}")

@@ -54,9 +54,16 @@ def alike(places: dict[int, Place]) -> Iterator[list[int]]:
     groups = defaultdict(list)
     for index, (saved, _) in places.items():
         if id(saved) not in points:
-            names = map(frozenset, (saved.fields, saved.arrays, saved.halves, saved.columns))
+            names = [frozenset(each) for each in (saved.fields, saved.arrays, saved.columns)]
             sizes = saved.fields["x"].shape[1], len(saved.rounds)
-            points[id(saved)] = saved.t, saved.stops, saved.checkpoint, *sizes, *names
+            points[id(saved)] = (
+                saved.t,
+                saved.stops,
+                saved.checkpoint,
+                *sizes,
+                *names,
+                *saved.halves,
+            )
         groups[points[id(saved)]].append(index)
     return iter(groups.values())
 
