@@ -45,10 +45,10 @@ def test_many_runs_are_stored_small_and_exactly_and_their_csv_is_written_on_requ
     expected = ocosim.run("reddi-stochastic", "cadam", seeds=300, rounds=1e4)
     assert_same(ocosim.load("a"), expected)
     assert command("export a").code == 0
-    table = pandas.read_csv("a/curves.csv", float_precision="round_trip")
+    table = np.loadtxt("a/curves.csv", delimiter=",", skiprows=1)
     with np.load("a/arrays.npz") as arrays:
-        for name, column in expected.tidy_curves().items():
-            np.testing.assert_equal(table[name].to_numpy(), column)
+        for written, (name, column) in zip(table.T, expected.tidy_curves().items(), strict=True):
+            np.testing.assert_equal(written, column)
             np.testing.assert_equal(arrays[f"curves/{name}"], column)
 
 
