@@ -178,7 +178,7 @@ def test_changed_code_or_data_starts_again_and_says_so(command, monkeypatch):
 def test_a_result_of_0_1_0_is_played_again():
     longer = ocosim.load(FORMAT_1 / "result").extend(20_000, replay=False)
     assert "kept no state" in longer.summary["notes"][0]
-    how = {"checkpoints": longer.scenario.experiments[0].checkpoints, "rivals": False}
+    how = {"checkpoints": 12, "window": [9990, 10_000], "rivals": False}
     assert_same_runs(longer, ocosim.audit("reddi", "cadam", rounds=20_000, **how))
 
 
