@@ -7,7 +7,7 @@ from ocosim.core.rows import Row
 from ocosim.report.tables import Table, tables
 from ocosim.report.text import latex_text
 from ocosim.results.record import Record
-from ocosim.results.storage import as_csv
+from ocosim.results.tabular import as_csv
 
 
 def markdown_text(text: str) -> str:

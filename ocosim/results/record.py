@@ -1,9 +1,11 @@
 """The outcome of a study, as data. Nothing changes a record once it is made."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -11,8 +13,10 @@ import numpy as np
 
 from ocosim.core.interfaces import Columns
 from ocosim.core.rows import Row
+from ocosim.engine.saving import Saved
 from ocosim.results.findings import Findings
 from ocosim.results.series import Series
+from ocosim.results.tabular import write_csv
 from ocosim.spec.resolve import quantities_of
 from ocosim.spec.scenario import Scenario
 
@@ -32,6 +36,8 @@ class Record:
     provenance: dict[str, Any]
     inputs: dict[str, Any] = field(default_factory=dict)
     """Data that came from memory, certificates and pages, by the names of their files."""
+    states: list[Saved] | bytes = field(default_factory=list)
+    """From which its runs can go on. Those of a folder stay packed until they are needed."""
 
     def adding(self, notes: Any = (), **sections: Any) -> "Record":
         notes = list(dict.fromkeys([*self.findings.notes, *notes]))
@@ -74,6 +80,10 @@ class Record:
                     columns[name] = np.full(len(runs), np.nan)
                 columns[name][end - len(values) : end] = values
         return columns
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the curves as a CSV file, with a row for each run and checkpoint."""
+        write_csv(self.tidy_curves(), Path(path))
 
     def dataframe(self) -> "pandas.DataFrame":
         """One row for each run, with nested values as columns such as `options.alpha`."""
