@@ -71,6 +71,9 @@ class View(Protocol):
 
     def __getitem__(self, name: str) -> Array: ...
 
+    def head(self, name: str, count: int = 1) -> Array:
+        """A field's first coordinates, which is quick however many there are."""
+
     def __contains__(self, name: str) -> bool: ...
 
     def constant(self, name: str) -> Array:

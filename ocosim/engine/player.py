@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -73,6 +72,8 @@ class Snapshots:
     def __post_init__(self) -> None:
         self.runs, self.reasons = self.player.runs, self.player.reasons
         self.driver, self.watched = self.player.plan.driver, self.player.plan.setup.watched
+        self._tiles, self._known = self.states[:, self.player.memory.first_tile :], Columns()
+        self._cells = max(self.driver.cells(len(self.runs)), len(self.watched))
 
     def only(self, chosen: Array) -> "Snapshots":
         return self if chosen.all() else replace(self, t=self.t[chosen], states=self.states[chosen])
@@ -80,14 +81,19 @@ class Snapshots:
     def __contains__(self, name: str) -> bool:
         return name in self.driver.layout.row
 
-    @cached_property
-    def _rows(self) -> Array:
-        cells = max(self.driver.cells(len(self.runs)), len(self.watched))
-        return self.driver.layout.by_row(self.states[:, self.player.memory.first_tile :], cells)
+    def _read(self, name: str, cells: int) -> Array:
+        x = self.states[:, : len(self.runs) * self.driver.problem.dimension]
+        values = self.driver.read(name, x, self._tiles, cells)
+        return values.reshape(len(self.t), len(self.runs), -1)
 
     def __getitem__(self, name: str) -> Array:
-        x = self.states[:, : len(self.runs) * self.driver.problem.dimension]
-        return self.driver.read(name, x, self._rows).reshape(len(self.t), len(self.runs), -1)
+        if name not in self._known:
+            self._known[name] = self._read(name, self._cells)
+        return self._known[name]
+
+    def head(self, name: str, count: int = 1) -> Array:
+        alone = len(self.runs) == 1 and count > 0
+        return (self._read(name, min(count, self._cells)) if alone else self[name])[..., :count]
 
     def constant(self, name: str) -> Array:
         return self.player.constants[f"problem.{name}"]
@@ -101,7 +107,8 @@ class Snapshots:
     def by_field(self) -> Columns:
         """The first snapshot as the kernel has it: x and each row of a tile, as (runs, cells)."""
         x = self.states[0, : len(self.runs) * self.driver.problem.dimension]
-        rows = {name: self._rows[row, 0] for name, row in self.driver.layout.row.items()}
+        layout = self.driver.layout
+        rows = {name: layout.cells_of(self._tiles[:1], name, self._cells) for name in layout.row}
         return {name: each.reshape(len(self.runs), -1) for name, each in ({"x": x} | rows).items()}
 
     @property

@@ -23,8 +23,10 @@ def compiled_part(function: Callable[..., None]) -> Any:
 
 def _on_intervals(radius: Array, slope: Array, curvature: Array) -> Array:
     bounded_radius = np.where(np.isfinite(radius), radius, np.nan)
-    unconstrained = np.clip(-slope / curvature, -radius, radius)
-    return np.where(curvature > 0, unconstrained, -np.sign(slope) * bounded_radius)
+    end = np.sign(slope) * -bounded_radius
+    if not curvature.any():
+        return end
+    return np.where(curvature > 0, np.clip(-slope / curvature, -radius, radius), end)
 
 
 def _row_by_row(domain: Domain, radius: Array, slope: Array, curvature: Array) -> Array:

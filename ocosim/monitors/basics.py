@@ -32,25 +32,33 @@ def _sum_loss(state: State, r: Round, o: Any) -> State:
 
 
 def _read_loss(view: View) -> Columns:
-    return {"cumulative_loss": view["loss"][..., 0]}
+    return {"cumulative_loss": view.head("loss")[..., 0]}
 
 
 def _widen(state: State, r: Any, o: Any) -> State:
     return lowest(state[0], r.value), highest(state[1], r.value)
 
 
+def _median(values: Array, axis: int) -> Array:
+    """As NumPy's, which is several times slower: only for one rank is its selection vectorised."""
+    half, odd = divmod(values.shape[axis], 2)
+    parted = np.partition(values, half, axis)
+    upper = np.where(np.isnan(parted[..., half:].max(axis)), np.nan, parted[..., half])
+    return upper if odd else (parted[..., :half].max(axis) + upper) / 2
+
+
 def by_coordinate(name: str, view: View, values: Array) -> Columns:
     """Values at the watched coordinates and, in d dimensions, over them all."""
     columns = {name: values[..., view.watched]}
     if values.shape[-1] > 1:
-        summaries: dict[str, Any] = {"min": np.min, "median": np.median, "max": np.max}
+        summaries: dict[str, Any] = {"min": np.min, "median": _median, "max": np.max}
         columns |= {f"{name}_{key}": of(values, axis=-1) for key, of in summaries.items()}
     return columns
 
 
 def _extremes(name: str, record: type) -> Monitor:
     def read(view: View) -> Columns:
-        ends = {end: view[end][..., : len(view.watched)] for end in fields.initial}
+        ends = {end: view.head(end, len(view.watched)) for end in fields.initial}
         return by_coordinate(name, view, view[name]) | ends
 
     fields = Fields({f"{name}_low": math.inf, f"{name}_high": -math.inf})

@@ -78,7 +78,7 @@ def _read_ledger(view: View, best: Hindsight, earlier: Columns) -> Columns:
         name: term.sum(axis=-1)
         for name, term in (terms | (parts if "rises" in view else {})).items()
     }
-    regret = view["loss"][..., 0] - best.minimum
+    regret = view.head("loss")[..., 0] - best.minimum
     ledger["curvature"] = np.zeros_like(regret)
     if not view.runs[0].problem.is_linear:
         ledger["curvature"] = (view["tangent_x"] - u * view["gradient_sum"]).sum(axis=-1) - regret

@@ -39,10 +39,10 @@ _RANGE = Monitor(
 
 
 def _compare(view: View, best: Hindsight | None, earlier: Columns) -> Columns:
-    columns = view.runs[0].problem.rivals(view, view["loss"][..., 0], best)
+    columns = view.runs[0].problem.rivals(view, view.head("loss")[..., 0], best)
     if best is None:
         return columns
-    regret = view["loss"][..., 0] - best.minimum
+    regret = view.head("loss")[..., 0] - best.minimum
     columns |= {"regret": regret, "regret_gap": best.gap, "best_loss": best.minimum}
     if "regret_low" in view:
         # The range comes from plain sums, so its last digits give way to the compensated ones.

@@ -315,7 +315,9 @@ def _recording(experiment: Experiment, problem: Problem, runs: int) -> Recording
         if for_curves or experiment.checkpoints not in (None, 1):
             raise UsageError("A sweep keeps final values only. Use ocosim run for a cell's curves.")
         return usual(curves=False)
-    checkpoints = _count(experiment, "checkpoints", 30 if problem.solved or problem.probed else 200)
+    # Each costs a solve, or a copy of the state and many passes over it.
+    costly = problem.solved or problem.probed or problem.dimension > 10**5
+    checkpoints = _count(experiment, "checkpoints", 30 if costly else 200)
     limits.require(checkpoints, limits.CHECKPOINTS, "checkpoints", "A window records every round.")
     window = None if experiment.window is None else parse_window(experiment.window, rounds)
     coordinates = () if experiment.coordinates is None else _coordinates(experiment.coordinates)

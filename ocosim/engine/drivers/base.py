@@ -163,9 +163,9 @@ class Driver(ABC):
         """About how many cells' updates a round costs."""
         return memory.cells
 
-    def read(self, name: str, x: Array, rows: Array) -> Array:
-        """x or a field, as (snapshots, cells), from the snapshots' two parts."""
-        return x if name == "x" else self.layout.read(rows, name)
+    def read(self, name: str, x: Array, tiles: Array, cells: int) -> Array:
+        """x or a field's first cells, as (snapshots, cells), from the snapshots' two parts."""
+        return x if name == "x" else self.layout.read(tiles, name, cells)
 
     def kernel(self) -> Function:
         settle, restart = _settler(self.layout), _restarter(self.layout)

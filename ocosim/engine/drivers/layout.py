@@ -88,14 +88,15 @@ class Layout:
             if value != 0:
                 rows[:, self.row[name]] = value
 
-    def by_row(self, tiles: Array, cells: int) -> Array:
-        """Snapshots of the tiles, as (rows, snapshots, cells)."""
-        shape = len(tiles), -1, self.tile_size // self.width, self.width
-        rows = tiles.reshape(shape)[..., :cells].transpose(2, 0, 1, 3)
-        return rows.reshape(len(rows), len(tiles), -1)[..., :cells]
+    def cells_of(self, tiles: Array, name: str, cells: int) -> Array:
+        """A row's first cells, as (snapshots, cells), from snapshots of the tiles."""
+        rows = tiles.reshape(len(tiles), -1, len(self.row), self.width)
+        row = rows[:, : padded(cells, self.width) // self.width, self.row[name], :cells]
+        return row.reshape(len(tiles), -1)[:, :cells]
 
-    def read(self, rows: Array, name: str) -> Array:
-        values = rows[self.row[name]]
-        if name in self.sums:
-            return rows[self.row[f"{name}.high"]] + (rows[self.row[f"{name}.low"]] + values)
-        return values
+    def read(self, tiles: Array, name: str, cells: int) -> Array:
+        values = self.cells_of(tiles, name, cells)
+        if name not in self.sums:
+            return values
+        high, low = (self.cells_of(tiles, f"{name}.{part}", cells) for part in ("high", "low"))
+        return high + (low + values)

@@ -38,10 +38,10 @@ class Lazy(Vectors):
         assert self.setup.optimizer.lazy
         return rule_fields(self.setup.optimizer.lazy.state) | {"lr": np.inf}
 
-    def read(self, name: str, x: Array, rows: Array) -> Array:
+    def read(self, name: str, x: Array, tiles: Array, cells: int) -> Array:
         if name == "x":
-            return x * self.layout.read(rows, "rule.scale")[:, :1]
-        values = self.layout.read(rows, name)
+            return x * self.layout.read(tiles, "rule.scale", 1)
+        values = self.layout.read(tiles, name, cells)
         return np.broadcast_to(values[:, :1], x.shape) if name == "lr" else values
 
     def play(self) -> Function:
