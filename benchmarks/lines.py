@@ -41,7 +41,9 @@ def headline():
     for work, ours, forms, rounds in (
         ("one trajectory", alone("cadam"), _ALONE, 3e7),
         ("1,024 stochastic seeds", seeds("cadam"), _SIDE_BY_SIDE, 2e5),
+        ("1,024 stochastic seeds", seeds("cadam"), _SIDE_BY_SIDE, 1e6),
         ("1,024 cells of a grid", grid(32), _SIDE_BY_SIDE, 2e5),
+        ("1,024 cells of a grid", grid(32), _SIDE_BY_SIDE, 1e6),
     ):
         yield race(f"{work}, T = {size(rounds):,}", ours, _peers("cadam", forms), size(rounds))
 

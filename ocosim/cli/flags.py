@@ -58,7 +58,7 @@ problem = together(
     click.option("--no-regret", is_flag=True, help="Skip the comparator."),
 )
 curves = together(
-    value("--checkpoints N", "Log-spaced.  [default: 200, or 30 if solved]"),
+    value("--checkpoints N", "Log-spaced.  [default: 200, or 30 if each is costly]"),
     value("--window FIRST:LAST", "Record these rounds in full."),
     value("--coordinates I,J,...", "Whose curves to keep, from 0; at most 16."),
 )

@@ -13,6 +13,7 @@ from ocosim.core.interfaces import NEVER, Array, Columns
 from ocosim.core.quantities import QUANTITIES
 from ocosim.core.rows import Outcome
 from ocosim.engine import saving
+from ocosim.engine.drivers.layout import padded
 from ocosim.engine.plan import Plan
 from ocosim.engine.player import Halves, Player, Raised, Snapshots, replay
 from ocosim.engine.saving import Piece, Progress, Saved, joined
@@ -229,13 +230,11 @@ def make_jobs(runs: list[Run], threads: int, skip: frozenset[int] = frozenset())
     for setup, indices in groups.items():
         plan = Plan(setup, [runs[index] for index in indices])
         most, width = plan.driver.runs_at_once, plan.driver.layout.width
-        # A job's fixed cost would show in short runs that keep no curves, so those get more lanes.
-        if most > 1 and not setup.recording.curves and setup.recording.rounds <= 200_000:
-            most *= 8
-        share = (
-            -(-len(indices) // (width * threads)) * width if len(groups) < threads else len(indices)
-        )
-        size = min(most, max(8, share))
+        # A job's fixed cost would show in short runs, so those get more lanes.
+        if most > 1 and setup.recording.rounds <= 10**6:
+            most *= 4 if setup.recording.curves else 8
+        count = padded(-(-len(indices) // most), threads if len(groups) < threads else 1)
+        size = padded(-(-len(indices) // count), width) if most > 1 else 1
         tiles = (indices[first : first + size] for first in range(0, len(indices), size))
         jobs += [Job(plan, [runs[index] for index in tile], tile) for tile in tiles]
     return jobs
