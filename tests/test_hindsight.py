@@ -9,10 +9,11 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.datasets import load_breast_cancer, load_digits, load_svmlight_file
 
 from ocosim.domains import DOMAINS
-from ocosim.hindsight import is_certified, newton
+from ocosim.hindsight import is_certified, logistic, many_outputs, newton, pinning, subspace
 from ocosim.hindsight.least_squares import best_least_squares
 from ocosim.hindsight.logistic import best_logistic, best_softmax
 from ocosim.hindsight.portfolio import best_portfolio
@@ -113,6 +114,50 @@ def test_tall_svm(layout, lam):
     check(best_svm, layout(features), signs, weights, lam, "whole", math.inf)
 
 
+def forbid(monkeypatch, module, name):
+    monkeypatch.setattr(module, name, lambda *_: pytest.fail(f"{name} was needed"))
+
+
+@pytest.mark.parametrize(("count", "lam"), [(700, 0.01), (330, 1e-3), (700, 1e3)])
+def test_dense_svm_with_pinned_rows(count, lam, monkeypatch):
+    """Soft margins, hard ones, and none; on columns far from 0, with copies of rows."""
+    features, signs, weights = sample(count, 160)
+    features, signs = np.vstack([features, features[:40]]) + 20, np.append(signs, signs[:40])
+    forbid(monkeypatch, pinning, "screened")
+    check(best_svm, features, signs, np.append(weights, np.ones(40)), lam, "whole", math.inf)
+
+
+def test_a_dense_svm_is_solved_in_the_span_of_few_rows(monkeypatch):
+    """Orthogonal rows of length 3 each meet their margin at a cost of ridge / 18."""
+    features = 3 * np.linalg.qr(np.random.default_rng(0).normal(size=(400, 160)))[0].T
+    forbid(monkeypatch, pinning, "screened")
+    solution = best_svm(features, np.ones(160), np.ones(160), 0.01, WHOLE, math.inf)
+    assert_certified(solution)
+    assert solution.minimum == pytest.approx(160 * 1.6 / 18, rel=1e-10)
+
+
+@pytest.mark.parametrize("steps", [0, 10])
+def test_a_bad_guess_of_the_margin_costs_no_certificate(steps, monkeypatch):
+    arguments = *sample(500, 160), 0.01, WHOLE, math.inf
+    good = best_svm(*arguments)
+    monkeypatch.setattr(pinning, "_STEPS", [steps])
+    bad = best_svm(*arguments)
+    assert_certified(bad)
+    assert abs(bad.minimum - good.minimum) <= max(bad.gap, good.gap)
+
+
+@pytest.mark.parametrize("scale", [0.0, 1e-100, 1e100])
+@pytest.mark.parametrize("lam", [1e-100, 1e100])
+def test_extreme_scales_on_many_columns(scale, lam):
+    features, signs, weights = sample(220, 200)
+    rest = weights, lam, BALL, lam**-0.5
+    for solution in (
+        best_svm(scale * features, signs, *rest),
+        best_softmax(scale * features[:20], np.arange(20) % 3, 3, weights[:20], *rest[1:]),
+    ):
+        assert 0 <= solution.gap <= solution.minimum < math.inf
+
+
 @every_solver
 def test_wide_sparse_rows(solver):
     """Disjoint rows make a sum of one-row problems, and a d x d matrix would need 28 GB."""
@@ -206,6 +251,41 @@ def test_softmax(name, layout):
     losses = cp.log_sum_exp(scores, axis=1) - scores[np.arange(40), classes]
     loss = weights @ losses + 0.025 * weights.sum() * cp.sum_squares(u)
     assert_matches_cvxpy(solution, u, loss, name, RADII[name])
+
+
+@pytest.mark.parametrize("outputs", [2, 12, 13, 30])
+def test_products_with_many_outputs(outputs):
+    features, random = sample(30, 7, density=0.4)[0], np.random.default_rng(1)
+    rows = sparse.csr_array(features)
+    points, amounts = random.normal(size=(outputs, 7)), random.normal(size=(outputs, 30))
+    assert many_outputs.multiply(points, rows) == pytest.approx(points @ features.T, abs=1e-13)
+    assert many_outputs.combine(amounts, rows) == pytest.approx(amounts @ features, abs=1e-13)
+
+
+@pytest.mark.parametrize("density", [0.1, 1.0])
+@pytest.mark.parametrize(("count", "radius"), [(5, 100.0), (2500, 100.0), (300, 0.3)])
+def test_wide_softmax_needs_no_gram_matrix(density, count, radius, monkeypatch):
+    """At the minimum, a step against the gradient and back to the ball goes nowhere."""
+    features, _, weights = sample(count, 200, density)
+    features, classes = features / np.arange(1, 201) ** 0.5, features[:, :3].argmax(axis=1)
+    forbid(monkeypatch, subspace, "gram_solver")
+    solution = best_softmax(features, classes, 3, weights, 0.01, BALL, radius)
+    assert_certified(solution)
+    u = solution.point.reshape(3, -1)
+    slopes = softmax(u @ features.T, axis=0) - np.eye(3)[:, classes]
+    moved = u - 0.01 * u - (slopes * weights / weights.sum()) @ features
+    assert moved * min(1, radius / np.linalg.norm(moved)) == pytest.approx(u, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["whole", "box"])
+def test_wide_softmax_where_the_directions_do_not_serve(name, monkeypatch):
+    features, _, weights = sample(60, 200)
+    arguments = features * np.geomspace(1e3, 1e-2, 200), np.arange(60) % 3, 3, weights, 0.01
+    wide = best_softmax(*arguments, DOMAINS[name], RADII[name])
+    monkeypatch.setattr(logistic, "_WIDE", math.inf)
+    plain = best_softmax(*arguments, DOMAINS[name], RADII[name])
+    assert_certified(wide)
+    assert abs(wide.minimum - plain.minimum) <= max(wide.gap, plain.gap)
 
 
 @pytest.mark.parametrize("lam", [0.01, 1e-4])

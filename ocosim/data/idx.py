@@ -7,6 +7,8 @@ import numpy as np
 
 from ocosim.core.errors import DataError
 from ocosim.data.arrays import sheet_from
+from ocosim.data.canonical import is_mostly_zero
+from ocosim.data.datasets import Matrix
 from ocosim.data.files import read_bytes
 from ocosim.data.names import find_file
 from ocosim.data.sheet import Sheet
@@ -24,7 +26,18 @@ def read_idx(content: bytes, path: Path) -> Sheet:
             "and 'idx1' for 'idx3'."
         )
     labels = _array(read_bytes(beside), beside, axes=1, what="labels")
-    return sheet_from(images.reshape(len(images), -1) / 255, labels, str(path), "idx")
+    return sheet_from(_shades(images.reshape(len(images), -1)), labels, str(path), "idx")
+
+
+def _shades(pixels: np.ndarray) -> Matrix:
+    """Pixels over 255. A blank background is dropped while each is still one byte."""
+    if not is_mostly_zero(pixels):
+        return pixels / 255
+    from scipy.sparse import csr_array
+
+    rows = csr_array(pixels)
+    rows.data = rows.data / 255
+    return rows
 
 
 def _array(content: bytes, path: Path, axes: int, what: str) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Mehrotra's interior-point method for an unconstrained SVM with few columns.
 
-It minimises ridge/2 |u|^2 + sum_i w_i max(0, 1 - <a_i, u>). Row i has a dual `share` in (0, 1)
-and its complement `rest`, and margin - 1 = surplus - deficit. On the central path
+It minimises ridge/2 |u|^2 + sum_i w_i max(0, b_i - <a_i, u>). Row i has a dual `share` in (0, 1)
+and its complement `rest`, and margin - b_i = surplus - deficit. On the central path
 share * surplus = rest * deficit = mu. Eliminating these leaves one d x d system a step.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ocosim.hindsight.packed import Packed, cholesky, combine, gram, multiply, pack, substitute
+from ocosim.hindsight.rotation import Rotation
 from ocosim.jit import compiled
 from ocosim.jit.primitives import Array, dot
 
@@ -20,17 +21,22 @@ _SMALLEST_PIVOT = 1e-12  # relative to its diagonal entry
 
 
 def interior_point(
-    rows: Array | sparse.csr_array, weights: Array, ridge: float, tolerance: float
+    rows: Array | sparse.csr_array,
+    weights: Array,
+    ridge: float,
+    tolerance: float,
+    targets: Array | None = None,
 ) -> tuple[Array, Array]:
-    """The point and the shares with the smallest gap found."""
+    """The point and the shares with the smallest gap found. The targets b_i are 1 by default."""
     count, width = rows.shape
-    if count < width and not sparse.issparse(rows):
+    if 0 < count < width and not sparse.issparse(rows):
         # The minimiser lies in the span of the rows.
-        basis, triangle = np.linalg.qr(rows.T)
-        point, shares = interior_point(triangle.T, weights, ridge, tolerance)
-        return basis @ point, shares
+        span = Rotation(rows)
+        point, shares = interior_point(span.triangle, weights, ridge, tolerance, targets)
+        return span.undo(point), shares
     point, shares = np.zeros(width), np.zeros(count)
-    _follow_path(*pack(rows), weights, ridge, tolerance, point, shares)
+    targets = np.ones(count) if targets is None else targets
+    _follow_path(*pack(rows), targets, weights, ridge, tolerance, point, shares)
     return point, shares
 
 
@@ -58,6 +64,7 @@ def _follow_path(
     values: Array,
     columns: Array,
     starts: Array,
+    targets: Array,
     weights: Array,
     ridge: float,
     tolerance: float,
@@ -88,9 +95,9 @@ def _follow_path(
         loss = ridge / 2 * dot(point, point)
         gap, mu = dot(residual, residual) / (2 * ridge), 0.0
         for i in range(count):
-            hinge = max(1 - margin[i], 0.0)
+            hinge = max(targets[i] - margin[i], 0.0)
             loss += weights[i] * hinge
-            gap += weights[i] * (hinge + share[i] * (margin[i] - 1))
+            gap += weights[i] * (hinge + share[i] * (margin[i] - targets[i]))
             mu += weights[i] * (share[i] * surplus[i] + rest[i] * deficit[i])
         if gap < best_gap:
             best_gap, best_step = gap, step
@@ -109,7 +116,7 @@ def _follow_path(
         length = 0.0
         for corrector in range(2):
             for i in range(count):
-                force[i] = stiffness[i] * (1 - margin[i] + aim_surplus[i] - aim_deficit[i])
+                force[i] = stiffness[i] * (targets[i] - margin[i] + aim_surplus[i] - aim_deficit[i])
             combine(rows, force, d_point)
             for j in range(width):
                 d_point[j] += residual[j]

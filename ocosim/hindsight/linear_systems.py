@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
-from ocosim.hindsight.objective import Matrix, scale_rows
+from ocosim.hindsight.objective import Loss, Matrix, Objective, entrywise, scale_rows
 from ocosim.jit.primitives import Array
 
 Operator = Callable[[Array], Array]
 
-_MAX_FACTOR = 1500  # the widest matrix that is factored
+MAX_FACTOR = 1500  # the widest matrix that is factored
 _BLOCK = 2**20  # entries
 _DAMPING = 1e-13  # keeps a factorisation from failing
 
@@ -20,7 +20,7 @@ _DAMPING = 1e-13  # keeps a factorisation from failing
 def column_squares(rows: Matrix, weights: Array) -> Array:
     if isinstance(rows, np.ndarray):
         return np.einsum("i,ij,ij->j", weights, rows, rows)
-    return weights @ rows.power(2)
+    return weights @ entrywise(np.square, rows)
 
 
 def _gram(rows: Matrix, weights: Array) -> Array:
@@ -51,10 +51,18 @@ def _factored(gram: Array, diagonals: Array) -> Operator | None:
     return solve
 
 
-def preconditioner(rows: Matrix, stiffness: Array, diagonals: Array, normal: Array) -> Operator:
-    """Solves with rows' diag(stiffness) rows + diag(diagonal) on each output, + normal normal'."""
-    solve = _factored(_gram(rows, stiffness), diagonals) if rows.shape[1] <= _MAX_FACTOR else None
-    solve = solve or partial(np.multiply, 1 / (column_squares(rows, stiffness) + diagonals).ravel())
+def gram_solver(objective: Objective, loss: Loss, slopes: Array, diagonal: Array) -> Operator:
+    """Solves with the Hessian, as if every output had the mean of their curvatures."""
+    rows, stiffness = objective.rows, objective.weights * loss.curvatures(slopes).mean(axis=0)
+    diagonals = diagonal.reshape(loss.outputs, -1)
+    solve = _factored(_gram(rows, stiffness), diagonals) if rows.shape[1] <= MAX_FACTOR else None
+    return solve or partial(np.multiply, 1 / (column_squares(rows, stiffness) + diagonals).ravel())
+
+
+def with_normal(solve: Operator, normal: Array) -> Operator:
+    """Solves with the same matrix + normal normal'."""
+    if not normal.any():
+        return solve
     response = solve(normal)
     response /= math.sqrt(1 + normal @ response)
     return lambda vector: solve(vector) - response * (response @ vector)

@@ -11,7 +11,10 @@ from ocosim.domains import Domain
 from ocosim.hindsight import Solution
 from ocosim.hindsight.newton import newton
 from ocosim.hindsight.objective import Loss, Matrix, Objective, scale_rows, seen_rows
+from ocosim.hindsight.subspace import SoftmaxPreconditioner
 from ocosim.jit.primitives import Array
+
+_WIDE = 200  # a narrower Gram matrix costs too little to avoid
 
 
 def _divergence(difference: Array, probabilities: Array) -> Array:
@@ -43,7 +46,10 @@ class _Softmax(Loss):
     outputs: int
 
     def values(self, scores: Array) -> Array:
-        return np.logaddexp.reduce(scores - np.sum(scores * self.truth, axis=0), axis=0)
+        leads = scores - np.sum(scores * self.truth, axis=0)
+        top = leads.max(axis=0)
+        # Leaving out the true class's 1 keeps the digits of a loss near 0.
+        return top + np.log1p(np.sum(np.exp(leads - top) * ~self.truth, axis=0) + np.expm1(-top))
 
     def slopes(self, scores: Array) -> Array:
         # Summing the wrong classes keeps the digits that 1 - probability would lose.
@@ -84,4 +90,7 @@ def best_softmax(
     if isinstance(rows, np.ndarray) and np.count_nonzero(rows) < rows.size / 4:
         rows = sparse.csr_array(rows)  # images are mostly background
     loss = _Softmax(np.arange(class_count)[:, None] == classes[seen], class_count)
-    return newton(Objective(rows, weights[seen], loss, lam * weights.sum(), domain, radius))
+    objective = Objective(rows, weights[seen], loss, lam * weights.sum(), domain, radius)
+    if rows.shape[1] < _WIDE:
+        return newton(objective)
+    return newton(objective, preconditioner=SoftmaxPreconditioner(objective, loss.truth))

@@ -6,14 +6,24 @@ current multipliers whenever a Newton step has less to gain than that does.
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from ocosim.hindsight import Solution, is_certified
-from ocosim.hindsight.linear_systems import column_squares, conjugate_gradients, preconditioner
-from ocosim.hindsight.objective import TARGET, Loss, Objective
+from ocosim.hindsight.linear_systems import (
+    Operator,
+    column_squares,
+    conjugate_gradients,
+    gram_solver,
+    with_normal,
+)
+from ocosim.hindsight.objective import TARGET, Loss, Objective, Trial
 from ocosim.hindsight.penalty import Penalty
 from ocosim.jit.primitives import Array
+
+Preconditioner = Callable[[Loss, Array, Array], Operator]
+"""From a loss, its slopes and a diagonal: roughly solves with their Hessian + diag(diagonal)."""
 
 _MAX_STEPS = 600
 _PATIENCE = 100  # steps without a better gap
@@ -42,19 +52,22 @@ def _step_length(derivative: Callable[[float], float], initial: float) -> float:
 class _Lagrangian:
     """The smooth function that Newton's method descends, and its current point."""
 
-    def __init__(self, objective: Objective, point: Array, loss: Loss) -> None:
+    def __init__(self, objective: Objective, point: Array, preconditioner: Preconditioner) -> None:
+        loss = objective.loss
         self.objective, self.point, self.loss = objective, point, loss
+        self.preconditioner = preconditioner
         scale = column_squares(objective.rows, objective.weights) + objective.ridge
         self.scale = np.tile(np.where(scale > 0, scale, 1.0), loss.outputs)
         self.penalty = Penalty(objective, self.scale, np.zeros(len(point)))
         self.violation, self.products = math.inf, 0
 
-    def descend(self) -> tuple[float, Array]:
+    def descend(self, last: Trial) -> tuple[float, Array]:
         """Take a Newton step; return its decrement and the slopes at its end."""
         objective, point, loss, penalty = self.objective, self.point, self.loss, self.penalty
-        weights, ridge, scores = objective.weights, objective.ridge, objective.scores(point)
-        slopes = loss.slopes(scores)
-        gradient = objective.total_slope(slopes) + ridge * point + penalty.gradient(point)
+        weights, ridge = objective.weights, objective.ridge
+        is_current = loss is objective.loss and np.array_equal(point, last.point)
+        _, scores, slopes, total_slope = last if is_current else objective.trial(point, loss=loss)
+        gradient = total_slope + ridge * point + penalty.gradient(point)
         diagonal, normal = penalty.hessian(point)
         diagonal = diagonal + (ridge or _STAND_IN_RIDGE * self.scale)
         bend = loss.hessian(slopes)
@@ -63,10 +76,7 @@ class _Lagrangian:
             image = objective.total_slope(bend(objective.scores(vector)))
             return image + diagonal * vector + normal * (normal @ vector)
 
-        stiffness = weights * loss.curvatures(slopes).mean(axis=0)
-        precondition = preconditioner(
-            objective.rows, stiffness, diagonal.reshape(loss.outputs, -1), normal
-        )
+        precondition = with_normal(self.preconditioner(loss, slopes, diagonal), normal)
         step, products = conjugate_gradients(hessian, precondition, gradient, 1e-2, 500)
         self.products += products
         change, decrement = objective.scores(step), -float(gradient @ step)
@@ -96,24 +106,27 @@ class _Lagrangian:
         return decrement + gain
 
 
-def newton(objective: Objective, start: Array | None = None) -> Solution:
+def newton(
+    objective: Objective, start: Array | None = None, preconditioner: Preconditioner | None = None
+) -> Solution:
     """The best solution found from a feasible start, by default the domain's centre."""
-    loss = objective.loss
+    loss, preconditioner = objective.loss, preconditioner or partial(gram_solver, objective)
     if start is None:
         start = objective.domain.centre(loss.outputs * objective.rows.shape[1])
     with np.errstate(all="ignore"):
-        best_slopes, best_step = loss.slopes(objective.scores(start)), 0
-        best = objective.bracket(start, best_slopes)
-        lagrangian, to_gain = _Lagrangian(objective, start, loss), math.inf
+        best_trial = trial = objective.trial(start)
+        best, best_step = objective.bracket(trial), 0
+        lagrangian, to_gain = _Lagrangian(objective, start, preconditioner), math.inf
         for step in range(_MAX_STEPS):
             settled = is_certified(best.minimum, 2 * best.gap) or to_gain < 1e-24 * best.minimum
             patience = 5 if settled else _PATIENCE
             solved = best.gap <= TARGET * max(1.0, abs(best.minimum))
             if solved or step > best_step + patience or lagrangian.products > _MAX_PRODUCTS:
                 break
-            decrement, slopes = lagrangian.descend()
-            candidate = objective.bracket(lagrangian.penalty.nearest(lagrangian.point), slopes)
+            decrement, slopes = lagrangian.descend(trial)
+            trial = objective.trial(lagrangian.penalty.nearest(lagrangian.point), slopes)
+            candidate = objective.bracket(trial)
             if candidate.gap < best.gap:
-                best, best_slopes, best_step = candidate, slopes, step
+                best, best_trial, best_step = candidate, trial, step
             to_gain = lagrangian.recentre(decrement, slopes)
-        return objective.certify(best.point, best_slopes)
+        return objective.certify(best_trial)

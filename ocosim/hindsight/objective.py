@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,7 @@ from ocosim.domains import WORK_ROWS, Domain
 from ocosim.domains.vectors import EPSILON
 from ocosim.hindsight import TOLERANCE, Solution
 from ocosim.hindsight.closed_form import minimise
+from ocosim.hindsight.many_outputs import combine, multiply
 from ocosim.jit.cache import Kernel
 from ocosim.jit.primitives import Array
 
@@ -82,6 +83,22 @@ def scale_rows(rows: Matrix, factors: Array) -> Matrix:
     return rows
 
 
+def entrywise(function: Callable[[Array], Array], rows: Matrix) -> Matrix:
+    """For a function that keeps 0. SciPy's own would copy the indices too."""
+    if isinstance(rows, np.ndarray):
+        return function(rows)
+    return type(rows)((function(rows.data), rows.indices, rows.indptr), rows.shape)
+
+
+class Trial(NamedTuple):
+    """A point and a slope for each row, with their products with the rows."""
+
+    point: Array
+    scores: Array
+    slopes: Array
+    total_slope: Array
+
+
 @dataclass(frozen=True)
 class Objective:
     """ridge/2 |u|^2 + sum_i weights_i l_i(U rows_i), where U is u with a row for each output."""
@@ -94,10 +111,10 @@ class Objective:
     radius: float
 
     def scores(self, point: Array) -> Array:
-        return point.reshape(self.loss.outputs, self.rows.shape[1]) @ self.rows.T
+        return multiply(point.reshape(self.loss.outputs, self.rows.shape[1]), self.rows)
 
     def total_slope(self, slopes: Array) -> Array:
-        return ((slopes * self.weights) @ self.rows).ravel()
+        return combine(slopes * self.weights, self.rows).ravel()
 
     def project(self, point: Array, metric: Array | None = None) -> Array:
         """The feasible x with the least sum metric (x - point)^2."""
@@ -106,12 +123,18 @@ class Objective:
         _projection(self.domain)(nearest, lr, float(self.radius), work)
         return nearest
 
-    def bracket(self, point: Array, slopes: Array, rounding: bool = False) -> Solution:
-        """The loss of a feasible point, and the gap to the dual bound that `slopes` give.
+    def trial(self, point: Array, slopes: Array | None = None, loss: Loss | None = None) -> Trial:
+        """By default the slopes are the loss's own."""
+        scores = self.scores(point)
+        slopes = (loss or self.loss).slopes(scores) if slopes is None else slopes
+        return Trial(point, scores, slopes, self.total_slope(slopes))
+
+    def bracket(self, trial: Trial, rounding: bool = False) -> Solution:
+        """The loss of a feasible point, and the gap to the dual bound that the slopes give.
 
         Primal minus dual is rearranged into terms that are each at least 0, so none cancel.
         """
-        scores, slope = self.scores(point), self.total_slope(slopes)
+        point, scores, slopes, slope = trial
         losses = self.weights * self.loss.values(scores)
         minimum = losses.sum() + self.ridge / 2 * np.square(point).sum()
         if self.ridge > 0:
@@ -127,12 +150,14 @@ class Objective:
         ceiling = minimum - self.loss.floor * self.weights.sum()
         return Solution(point, float(minimum), float(np.fmin(gap, ceiling)))
 
-    def certify(self, point: Array, slopes: Array) -> Solution:
-        return self.bracket(point, slopes, rounding=True)
+    def certify(self, trial: Trial) -> Solution:
+        return self.bracket(trial, rounding=True)
 
     def _rounding(self, point: Array, best: Array, slopes: Array) -> float:
         """What the gap may have lost, if each product in the scores and the slope is an ulp off."""
-        error = EPSILON * ((np.abs(slopes) * self.weights) @ abs(self.rows)).ravel()
+        error = (
+            EPSILON * combine(np.abs(slopes) * self.weights, entrywise(np.abs, self.rows)).ravel()
+        )
         # An error in the slope also moves `best`: by error / ridge, or at most across the domain.
         move = math.sqrt(error @ error)
         reach = self.domain.diameter(self.radius, len(point))

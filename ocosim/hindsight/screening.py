@@ -1,13 +1,12 @@
 """Solving a tall SVM on the rows near the margin, as Portnoy and Koenker (1997) do for l1 fits.
 
-The rows well inside the margin are merged into their mean, and so are those well outside it. The
-hinge is linear on either side, so if each merged row stays on its side the solution is exact.
+A rough solution on a thinned set says which rows those are. The others are merged, and checked.
 """
 
 import numpy as np
-from scipy import sparse
 
 from ocosim.hindsight.interior_point import interior_point
+from ocosim.hindsight.merging import merge
 from ocosim.hindsight.objective import Matrix
 from ocosim.jit.primitives import Array
 
@@ -29,30 +28,14 @@ def screened(rows: Matrix, weights: Array, ridge: float, tolerance: float) -> tu
     for _ in range(_MAX_ROUNDS):
         if 2 * near.sum() > count:
             break
-        point, shares = _merged(rows, weights, ridge, tolerance, near, inside)
+        merged = merge(rows, weights, np.flatnonzero(near), inside)
+        point, shares = interior_point(merged.rows, merged.weights, ridge, tolerance)
         crossed = ~near & ((rows @ point < 1) != inside)
         if not crossed.any():
-            return point, shares
+            return point, merged.spread(shares)
         if crossed.sum() < band:
             near |= crossed
         else:
             band = min(2 * band, count - 1)
             near |= distance <= np.partition(distance, band)[band]
     return interior_point(rows, weights, ridge, tolerance)
-
-
-def _merged(
-    rows: Matrix, weights: Array, ridge: float, tolerance: float, near: Array, inside: Array
-) -> tuple[Array, Array]:
-    kept = np.flatnonzero(near)
-    groups = np.array([side for side in (inside & ~near, ~inside & ~near) if side.any()])
-    totals = groups @ weights
-    means = (groups * weights) @ rows / totals[:, None]
-    if isinstance(rows, np.ndarray):
-        merged = np.vstack([rows[kept], means])
-    else:
-        merged = sparse.vstack([rows[kept], sparse.csr_array(means)], format="csr")
-    point, found = interior_point(merged, np.append(weights[kept], totals), ridge, tolerance)
-    shares = found[len(kept) :] @ groups
-    shares[kept] = found[: len(kept)]
-    return point, shares

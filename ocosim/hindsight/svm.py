@@ -9,10 +9,12 @@ from ocosim.hindsight import Solution, is_certified
 from ocosim.hindsight.coordinate_ascent import coordinate_ascent
 from ocosim.hindsight.newton import newton
 from ocosim.hindsight.objective import TARGET, Loss, Matrix, Objective, scale_rows, seen_rows
+from ocosim.hindsight.pinning import pinned
 from ocosim.hindsight.screening import screened
 from ocosim.jit.primitives import Array
 
 _MAX_SYSTEM = 1000  # the largest that the interior-point method factors
+_MIN_PINNED = 150  # on a smaller system, that method alone is as fast
 _MAX_SHARPNESS = 1e5
 
 
@@ -42,6 +44,15 @@ class _Hinge(Loss):
         return (slopes - self.anchor) ** 2 / self.sharpness
 
 
+def _unconstrained(rows: Matrix, weights: Array, ridge: float) -> tuple[Array, Array]:
+    size = min(rows.shape) if isinstance(rows, np.ndarray) else rows.shape[1]
+    if size > _MAX_SYSTEM:
+        return coordinate_ascent(rows, weights, ridge, TARGET)
+    if size >= _MIN_PINNED and isinstance(rows, np.ndarray):
+        return pinned(rows, weights, ridge, TARGET)
+    return screened(rows, weights, ridge, TARGET)
+
+
 def best_svm(
     features: Matrix, signs: Array, weights: Array, lam: float, domain: Domain, radius: float
 ) -> Solution:
@@ -49,11 +60,9 @@ def best_svm(
     rows, seen = seen_rows(features, weights)
     rows, weights = scale_rows(rows, signs[seen]), weights[seen]
     objective = Objective(rows, weights, _Hinge(), lam * weights.sum(), domain, radius)
-    size = min(rows.shape) if isinstance(rows, np.ndarray) else rows.shape[1]
-    unconstrained = screened if size <= _MAX_SYSTEM else coordinate_ascent
     with np.errstate(all="ignore"):
-        point, shares = unconstrained(rows, weights, objective.ridge, TARGET)
-        first = objective.certify(objective.project(point), -shares)
+        point, shares = _unconstrained(rows, weights, objective.ridge)
+        first = objective.certify(objective.trial(objective.project(point), -shares[None]))
     if is_certified(first.minimum, first.gap):
         return first
     # The domain binds, or the rows are too badly scaled for coordinate ascent.
