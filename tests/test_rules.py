@@ -192,3 +192,13 @@ def test_lazy_pegasos_is_the_plain_rule(width, density, size, lam):
     games.check_path(result, 0, trace)
     shrinkage = np.log10(np.linalg.norm(trace.x[1:], axis=1) / np.linalg.norm(trace.y, axis=1))
     assert size == 1 or shrinkage.sum() < -308
+
+
+def test_lazy_pegasos_on_one_hot_rows():
+    features, labels = games.labelled(2, 50, 40, 0.15)
+    data = 1.0 * (features != 0), labels
+    result = ocosim.run(
+        "svm", "pegasos", data=data, lam=0.0137, rounds=900, coordinates=[3, 1, 0, 2]
+    )
+    loss = games.on_rows(games.hinge, data, games.rows_seen("iid", 0, 900, 50), 0.0137)
+    games.check_path(result, 0, games.replay(result.runs[0], loss))

@@ -38,29 +38,33 @@ def dense_expect(matrix: Matrix, rows: Array, j: int) -> None:
         prefetch(matrix.values, row * matrix.width + k)
 
 
-def sparse_inner(matrix: Matrix, row: int, x: Array) -> float:
-    # Unsigned indices spare a test for negative ones; four sums spare the wait for the adder.
-    values, columns = matrix.values, matrix.columns
-    k, end = matrix.starts[np.uint64(row)], matrix.starts[np.uint64(row + 1)]
-    a = b = c = d = 0.0
-    while k + _THREE < end:
-        a += values[k] * x[columns[k]]
-        b += values[k + _ONE] * x[columns[k + _ONE]]
-        c += values[k + _TWO] * x[columns[k + _TWO]]
-        d += values[k + _THREE] * x[columns[k + _THREE]]
-        k += _FOUR
-    if k + _ONE < end:
-        a += values[k] * x[columns[k]]
-        b += values[k + _ONE] * x[columns[k + _ONE]]
-        k += _TWO
-    if k < end:
-        c += values[k] * x[columns[k]]
-    return (a + b) + (c + d)
+def _sparse_products(value: Function) -> tuple[Function, Function]:
+    """`inner` and `add`, where `value(matrix, k)` is the k-th stored entry."""
 
+    def inner(matrix: Matrix, row: int, x: Array) -> float:
+        # Unsigned indices spare a test for negative ones; four sums spare the wait for the adder.
+        columns = matrix.columns
+        k, end = matrix.starts[np.uint64(row)], matrix.starts[np.uint64(row + 1)]
+        a = b = c = d = 0.0
+        while k + _THREE < end:
+            a += value(matrix, k) * x[columns[k]]
+            b += value(matrix, k + _ONE) * x[columns[k + _ONE]]
+            c += value(matrix, k + _TWO) * x[columns[k + _TWO]]
+            d += value(matrix, k + _THREE) * x[columns[k + _THREE]]
+            k += _FOUR
+        if k + _ONE < end:
+            a += value(matrix, k) * x[columns[k]]
+            b += value(matrix, k + _ONE) * x[columns[k + _ONE]]
+            k += _TWO
+        if k < end:
+            c += value(matrix, k) * x[columns[k]]
+        return (a + b) + (c + d)
 
-def sparse_add(matrix: Matrix, row: int, multiple: float, out: Array) -> None:
-    for k in range(matrix.starts[np.uint64(row)], matrix.starts[np.uint64(row + 1)]):
-        out[matrix.columns[k]] += multiple * matrix.values[k]
+    def add(matrix: Matrix, row: int, multiple: float, out: Array) -> None:
+        for k in range(matrix.starts[np.uint64(row)], matrix.starts[np.uint64(row + 1)]):
+            out[matrix.columns[k]] += multiple * value(matrix, k)
+
+    return inner, add
 
 
 def sparse_expect(matrix: Matrix, rows: Array, j: int) -> None:
@@ -80,7 +84,14 @@ def expect_nothing(matrix: Matrix, rows: Array, j: int) -> None:
 
 
 DENSE = Storage(dense_inner, dense_add, dense_expect)
-SPARSE = Storage(sparse_inner, sparse_add, sparse_expect)
+SPARSE = Storage(*_sparse_products(lambda matrix, k: matrix.values[k]), sparse_expect)
+
+
+def for_short_rounds(storage: Storage, matrix: Matrix) -> Storage:
+    """One-hot rows need not read their values, which shows where a round does little else."""
+    if len(matrix.starts) and (matrix.values == 1).all():
+        return Storage(*_sparse_products(lambda matrix, k: 1.0), storage.expect)
+    return storage
 
 
 def draw_iid(key: float, done: int, rows: Array, deck: Array) -> None:
