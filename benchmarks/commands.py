@@ -10,8 +10,13 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.machine import ROOT
 from benchmarks.timing import Row, best_times, seconds, size
+from ocosim.data import is_available
 
 _RUN = "-m ocosim run reddi --opt cadam"
+_ON_DATA = {
+    "mnist": "run logistic --data mnist --opt cadam",
+    "madelon": "run svm --data madelon --opt cadam --seeds 3",
+}
 # A child's peak memory starts at its parent's, so a small process stands between.
 _PEAK = (
     "import resource, subprocess, sys;"
@@ -29,6 +34,14 @@ def _python(folder, line, *before):
     return done.stdout
 
 
+def _on_data(python, line):
+    """Most of such a run is its comparator, which must be certified."""
+    command = f"-m ocosim {line} -T {size(1e5, quick=300)}"
+    runs = json.loads(python(f"{command} --json --no-plot"))["runs"]
+    assert all(run["certified"] for run in runs), line
+    return Row(f"`ocosim {line}`, warm", *best_times(partial(python, command)), unit="s")
+
+
 def commands():
     """Whole processes."""
     with TemporaryDirectory() as folder:
@@ -42,6 +55,10 @@ def commands():
         assert math.isclose(loss, float(script()), rel_tol=1e-7)
         mine, theirs = best_times(ours, script)
         yield Row(f"{work}, warm", mine, {peer: theirs}, "s")
+
+        for name, line in _ON_DATA.items():
+            if is_available(name):
+                yield _on_data(python, line)
 
         cells = f"--grid beta1=lin:0:0.99:{size(1000)} --grid beta2=lin:0.9:0.999:100"
         sweep = "-m ocosim sweep reddi --opt cadam -T 1000"
