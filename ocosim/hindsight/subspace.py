@@ -21,6 +21,7 @@ _SAMPLE = 2000  # rows
 _MAX_TAIL = 100  # the curvature outside the directions, in ridges
 _MAX_HEAD = 1e8  # and that inside them
 _MAX_PRODUCTS = 100  # in one Newton step, beyond which the directions have failed
+_FEW_PRODUCTS = 30  # and within which their last Hessian may serve again
 _MAX_DRIFT = 0.1  # of the curvatures, before a preconditioner is made anew
 
 
@@ -46,22 +47,18 @@ class SoftmaxPreconditioner:
         self.last: tuple[Array, Array, Operator] | None = None
 
     def __call__(self, loss: Loss, slopes: Array, diagonal: Array) -> Operator:
-        if self.has_directions and self.products > _MAX_PRODUCTS:
-            self.has_directions, self.last = False, None
-        self.products = 0
+        products, self.products = self.products, 0
+        self.has_directions &= products <= _MAX_PRODUCTS
         curvatures = self.objective.weights * loss.curvatures(slopes)
-        if self.last:
+        if self.last and products <= _FEW_PRODUCTS:
             old_curvatures, old_diagonal, solve = self.last
             drift = np.abs(curvatures - old_curvatures).sum() / curvatures.sum()
             if drift < _MAX_DRIFT and np.allclose(diagonal, old_diagonal, _MAX_DRIFT, 0):
                 return solve
         found = self._in_directions(slopes + self.truth, curvatures, diagonal)
-        self.last = (
-            curvatures,
-            diagonal,
-            found or gram_solver(self.objective, loss, slopes, diagonal),
-        )
-        return self.last[2]
+        # A factor is never kept: on the hard problems that need one, a stale one stalls the solve.
+        self.last = (curvatures, diagonal, found) if found else None
+        return found or gram_solver(self.objective, loss, slopes, diagonal)
 
     @cached_property
     def _directions(self) -> tuple[Array, Array]:
