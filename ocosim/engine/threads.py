@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.1
 
 
 def _solve_backwards(job: Job, stop: threading.Event) -> None:
-    """With one seed, every job would wait on the same solve. This meets them from the far end."""
+    """Meets a job's solves from the far end: of the last job, or of all if they share one seed."""
     plan, problem = job.plan, job.plan.problem
     assert isinstance(problem, OnData)
     for t in plan.timetable.rounds[plan.timetable.main][::-1].tolist():
@@ -45,10 +45,10 @@ def on_threads(jobs: list[Job], threads: int, report: Report) -> Iterator[Finish
             finished.put((job, job.execute(stop)))
 
     tasks = [partial(work, job) for job in jobs]
-    plan = jobs[0].plan
     one_seed = len({job.runs[0].seed for job in jobs}) == 1
-    if threads > 1 and one_seed and plan.setup.has_regret and plan.problem.solved:
-        tasks.insert(1, partial(_solve_backwards, jobs[0], stop))
+    helped, place = (jobs[0], 1) if one_seed else (jobs[-1], len(jobs))
+    if threads > 1 and helped.plan.setup.has_regret and helped.plan.problem.solved:
+        tasks.insert(place, partial(_solve_backwards, helped, stop))
     # Daemon threads, unlike concurrent.futures', do not hold up an exit in the middle of a solve.
     pool = ThreadPool(min(threads, len(tasks)))
     try:

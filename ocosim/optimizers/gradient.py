@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ocosim.core.interfaces import Array, State
-from ocosim.jit.primitives import dot
+from ocosim.jit.primitives import dot, rarely
 from ocosim.optimizers.base import Lazy, Optimizer, Rule
 from ocosim.optimizers.bounds import Facts, published
 from ocosim.optimizers.common import (
@@ -38,12 +38,10 @@ def lazy_pegasos(state: State, inner: float, slope: float, row_square: float, o:
     `inner` is <v, row>. Returns the multiple of the row to add to v, and the new state.
     """
     _, square, shrinkage = state
-    added = 0.0
-    if slope != 0:
-        added = -slope * (1 / (o.lam * shrinkage))
-        square += added * (2 * inner + added * row_square)
+    added = -slope * (1 / (o.lam * shrinkage))
+    square += added * (2 * inner + added * row_square)
     scale = shrinkage * o.inv_t
-    if scale * scale * square > o.radius * o.radius:
+    if rarely(scale * scale * square > o.radius * o.radius):
         scale = o.radius / math.sqrt(square)
         shrinkage = scale / o.inv_t
     return added, (scale, square, shrinkage)
@@ -52,7 +50,7 @@ def lazy_pegasos(state: State, inner: float, slope: float, row_square: float, o:
 def renew_pegasos(state: State, v: Array, due: bool) -> State:
     """Clear the running norm's rounding errors, and keep v from overflowing."""
     scale, _, shrinkage = state
-    if not (due or shrinkage < 1e-30):
+    if not rarely(due | (shrinkage < 1e-30)):
         return state
     for i in range(len(v)):
         v[i] *= shrinkage

@@ -35,7 +35,8 @@ _LAM = "the weight of the regulariser lam/2 |w|^2"
 
 def hinge(score: float, label: float) -> tuple[float, float]:
     margin = label * score
-    return (0.0, 0.0) if margin >= 1 else (1 - margin, -label)
+    inside = 0.0 if margin >= 1 else 1.0
+    return max(1 - margin, 0.0), -label * inside
 
 
 def log_loss(score: float, label: float) -> tuple[float, float]:

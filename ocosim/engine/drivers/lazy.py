@@ -22,6 +22,7 @@ from ocosim.problems.on_data import OnData
 from ocosim.problems.rows import for_short_rounds
 
 _RECORDS = (Round, Norm, Rate, WatchedPoint, WatchedRate)
+_SHORT_ROW, _OFTEN = 24, 0.2  # entries, and a share of the rounds
 # The journal has a row each for the loss, |x|^2 and the scale, and then for each watched v[i].
 _NOTES, _ROW = 3, BLOCK + 8  # rows a power of two apart would compete for the cache
 _reserve_journal = Stack(1, (_NOTES + limits.KEPT_COORDINATES) * _ROW)
@@ -48,7 +49,7 @@ class Lazy(Vectors):
 
     def fields(self) -> dict[str, float]:
         assert self.setup.optimizer.lazy
-        return rule_fields(self.setup.optimizer.lazy.state) | {"lr": np.inf}
+        return rule_fields(self.setup.optimizer.lazy.state) | {"lr": np.inf, "moved": 0.0}
 
     def read(self, name: str, x: Array, tiles: Array, cells: int) -> Array:
         if name == "x":
@@ -101,6 +102,8 @@ class Lazy(Vectors):
             row_drawer(self),
         )
         numbers, (load, store) = self.optimizer_numbers, self.layout.access(rule_fields(lazy.state))
+        load_moved, store_moved = self.layout.access(["moved"])
+        is_short = len(problem.matrix.values) <= _SHORT_ROW * problem.matrix.height
         watched = self.setup.watched
         read_watched = Load(tuple(watched))
         write_watched = Store(tuple(_ROW * (_NOTES + k) for k in range(len(watched))), "journal")
@@ -112,6 +115,9 @@ class Lazy(Vectors):
             # The state starts with the scale and |v|^2.
             v, state = tiles[: own.dimension], load(tiles, at)
             due = done - done % padded(8 * own.dimension, BLOCK) + 1
+            # If many rounds move v, adding 0 in the others is cheaper than guessing which they are.
+            skipped = -1.0 if is_short and load_moved(tiles, at)[0] > _OFTEN else 0.0
+            moves = 0
             for j in range(end - done):
                 t, row = done + j + 1, rows[j]
                 o = numbers(constants, 0, (1 / t, (1 / t) ** 0.5))
@@ -121,11 +127,13 @@ class Lazy(Vectors):
                 value, slope = link(state[0] * product, matrix.labels[np.uint64(row)])
                 value += o.lam / 2 * (state[0] * state[0] * state[1])
                 added, state = update(state, product, slope, matrix.row_squares[np.uint64(row)], o)
-                if added != 0:
+                moves += added != 0
+                if not abs(added) <= skipped:
                     add(matrix, row, added, v)
                 _write_round(journal, j, (value, state[0] * state[0] * state[1], state[0]))
                 write_watched(journal, j, read_watched(v, 0))
             store(tiles, at, state)
+            store_moved(tiles, at, (moves / (end - done),))
             report(memory, journal, done, end - done)
 
         return play
