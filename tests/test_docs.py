@@ -1,12 +1,13 @@
 import re
 import shlex
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 import ocosim
 from ocosim import data
-from ocosim.cli import invoke
+from ocosim.cli import cli, invoke
 from ocosim.core import limits
 from ocosim.studies.runner import Runner
 
@@ -18,18 +19,39 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
 
 
-def having(language):
-    return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
-    )
+def having(language, slow=()):
+    pages = [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in slow))
+        for page in PAGES
+        if blocks(page, language)
+    ]
+    return pytest.mark.parametrize("page", pages)
 
 
-@having("python")
-def test_python_examples_run(page, here):
+@having("python", slow=("README.md", "tutorial.md"))
+def test_python_examples_run_and_print_what_the_page_shows(page, here, capsys):
     scope = {"__name__": "example"}
     for block in blocks(page, "python"):
         exec(block, scope)
     assert "ocosim" in scope
+    printed = " ".join(capsys.readouterr().out.split())
+    for shown in blocks(page, "output"):
+        assert " ".join(shown.split()) in printed
+
+
+def test_the_reference_names_every_public_call():
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    members = {*dir(ocosim.Result), *(each.name for each in fields(ocosim.Result))}
+    public = {*ocosim.__all__, *(f"result.{name}" for name in members if name[0] != "_")}
+    assert not public - set(re.findall(r"`([\w.]+)", page))
+
+
+@pytest.mark.parametrize("name", sorted(cli.commands))
+def test_help_has_an_example_and_names_every_flag(name, command):
+    shown = command(f"{name} --help").out
+    assert f"\n  ocosim {name} " in shown
+    flags = [flag for each in cli.commands[name].params for flag in each.opts if flag[0] == "-"]
+    assert [flag for flag in flags if flag not in shown] == []
 
 
 @having("toml")

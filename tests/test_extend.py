@@ -329,3 +329,11 @@ def test_a_full_disk_on_the_way_does_not_stop_the_run(command, monkeypatch):
     monkeypatch.setattr(keeping.WorkLog, "replace_running", full)
     done = command("run reddi --opt cadam -T 1e8 --no-plot --out a")
     assert (done.code, done.err.count("a kill would lose it")) == (0, 1)
+
+
+def test_a_replay_says_that_its_data_has_changed(here):
+    Path("g.csv").write_text("g\n0.5\n-0.25\n")
+    short = ocosim.run("replay", "adam", data="g.csv")
+    assert not any("changed" in note for note in short.extend(9, replay=True).summary["notes"])
+    Path("g.csv").write_text("g\n0.5\n-0.75\n")
+    assert any("changed" in note for note in short.extend(9, replay=True).summary["notes"])

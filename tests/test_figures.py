@@ -143,6 +143,7 @@ def test_in_a_column_the_legend_covers_nothing(adam, cadam, slow_adam):
             assert not box.count_contains(ax.transData.transform(line.get_xydata()))
 
 
+@pytest.mark.filterwarnings("ignore:.* is shown as text")
 @pytest.mark.parametrize(
     ("label", "latex"),
     [
@@ -157,6 +158,23 @@ def test_in_a_column_the_legend_covers_nothing(adam, cadam, slow_adam):
 )
 def test_only_mathematics_between_dollar_signs_is_tex(label, latex):
     assert latex_text(label) == latex
+
+
+def test_tex_that_cannot_be_read_stays_text_with_a_warning(cadam):
+    with pytest.warns(UserWarning, match=r"\$\\frac12\$ is shown as text"):
+        figure = cadam.plot("regret", labels={"cadam": r"$\frac12$"})
+    assert r"$\frac12$" in [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_a_note_of_every_combined_result_stands_once(cadam):
+    assert ocosim.combine(cadam, cadam).summary["notes"] == cadam.summary["notes"] != []
+
+
+def test_a_combined_result_is_extended_only_if_its_names_stay_true(adam, cadam):
+    with pytest.raises(ocosim.UsageError, match="Extend each source"):
+        ocosim.combine(cadam, cadam.extend(3000)).extend(4000)
+    longer = ocosim.combine(adam, cadam.extend(20_000)).extend(30_000)
+    assert any("as it is combined" in note for note in longer.summary["notes"])
 
 
 def test_tex_and_matplotlibs_own_ticks_are_typeset(cadam, here):

@@ -1,4 +1,4 @@
-"""The Python calls, which the commands are thin wrappers of. docs/usage.md lists the keywords."""
+"""The Python calls, which the commands are thin wrappers of. docs/python.md lists the keywords."""
 
 import sys
 from collections.abc import Callable

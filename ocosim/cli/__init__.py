@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from contextlib import suppress
 from typing import NoReturn
 
@@ -43,7 +44,7 @@ _NO_MEMORY = "Out of memory. Use fewer runs, checkpoints or features."
 @click.group(commands=list(COMMANDS), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="ocosim")
 def cli() -> None:
-    """A regret simulator for online convex optimization.
+    """A regret simulator and prover for online convex optimization.
 
     \b
     Start with: ocosim run reddi --opt cadam
@@ -74,6 +75,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"
     with one_interrupt() as interrupts:
         code = invoke(sys.argv[1:])
         interrupts.shield()

@@ -7,11 +7,11 @@ from ocosim.cli import flags
 
 @click.command()
 @flags.problem
-@click.option("--rivals/--no-rivals", default=True, help="Add C-Adam's other reading, and AMSGrad.")
+@click.option("--rivals/--no-rivals", default=True, help="Run C-Adam's two forms and AMSGrad together.")
 @flags.curves
 @flags.output
 def audit(**given: Any) -> None:
-    """Check the proof on a live run: cases, ledger, bounds and a verdict.
+    """Check each step of the regret's proof on a live run.
 
     \b
     ocosim audit reddi --opt cadam

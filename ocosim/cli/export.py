@@ -8,7 +8,7 @@ from ocosim.cli import flags
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
 def export(folder: Path) -> None:
-    """Write curves.csv in a result's folder, where it was left out for its size.
+    """Write the curves.csv that a large result left out.
 
     \b
     ocosim export results/runs/NAME

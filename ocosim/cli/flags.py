@@ -27,26 +27,27 @@ def values(usage: str, help: str, *name: str, **more: Any) -> Decorator:
     return value(usage, f"{help}; repeatable.", *name, multiple=True, **more)
 
 
-plugins = values("--plugin FILE.py", "Load your own optimisers and losses", "plugins")
+plugins = values("--plugin FILE.py", "Your own optimisers and losses", "plugins")
 formats = values("--format png|svg|pdf", "Of the figures", "formats", default=["png"])
 report = click.option(
     "--report/--no-report", default=None, help="report.html; on for audit and prove."
 )
 grid = values(
     "--grid KEY=VALUES",
-    "a,b,c or lin:from:to:n or log:from:to:n. Write problem.KEY if an optimiser has KEY too",
+    "a,b,c or lin:from:to:n or log:from:to:n",
 )
 scheduler = value("--scheduler ADDRESS", "Run on this Dask scheduler.")
 choices = together(
     values("--opt NAME[:KEY=VALUE,...]", "Such as adam,cadam", "optimizers"),
-    *(value(f"--{name} X", f"Set {name} on every optimiser that has it.") for name in _SHORTCUTS),
+    value("--alpha X", "For all; so too --beta1, --beta2 and --eps."),
+    *(click.option(f"--{name}", hidden=True) for name in _SHORTCUTS[1:]),
 )
 optimizers = together(
     choices,
     value("-T --rounds N", "The horizon: 1000000, 1e6 or 1_000_000."),
     value("--seed S", "The first seed.  [default: 0]"),
-    values("--record EXPR", 'Follow a quantity, as "m/sqrt(v)"'),
-    values("--claim EXPR", 'Check a claim, as "m**2 <= 5.6*v"', "claims"),
+    values("--record EXPR", 'A curve, such as "m/sqrt(v)"'),
+    values("--claim EXPR", 'A lemma, such as "m**2 <= 5.6*v"', "claims"),
 )
 problem = together(
     click.argument("problem", metavar="PROBLEM|SCENARIO"),
@@ -55,16 +56,16 @@ problem = together(
     values("--set KEY=VALUE", "An option of the problem"),
     value("--data FILE|NAME", "A path, or the name of a data set."),
     value("--test-data FILE|NAME", "Held-out rows, for test accuracy."),
-    click.option("--no-regret", is_flag=True, help="Skip the comparator."),
+    click.option("--no-regret", is_flag=True, help="Do not solve for the best fixed point."),
 )
 curves = together(
-    value("--checkpoints N", "Log-spaced.  [default: 200, or 30 if each is costly]"),
+    value("--checkpoints N", "Rounds to record.  [default: 200, or 30]"),
     value("--window FIRST:LAST", "Record these rounds in full."),
     value("--coordinates I,J,...", "Whose curves to keep, from 0; at most 16."),
 )
 output = together(
     plugins,
-    value("--threads N", "[default: one for each core]"),
+    value("--threads N", "To compute on.  [default: one for each core]"),
     value("--out DIR", "Empty or new.  [default: under results/runs]"),
     formats,
     click.option("--no-plot", is_flag=True, help="Draw no figures."),

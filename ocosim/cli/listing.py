@@ -7,7 +7,7 @@ from ocosim.cli import flags
 @click.argument("name", required=False)
 @flags.plugins
 def listing(name: str | None, plugins: tuple[str, ...]) -> None:
-    """Show the optimizers, problems, domains and scenarios, or one by NAME.
+    """Show the optimisers, problems and scenarios, or explain one.
 
     \b
     ocosim list cadam

@@ -40,7 +40,7 @@ def plot(
     out: str | None,
     **look: Any,
 ) -> None:
-    """Draw a saved result's figures and tables again, or those of several together.
+    """Draw a saved result again, or several together.
 
     \b
     ocosim plot DIR --format pdf

@@ -13,11 +13,11 @@ from ocosim.cli import flags
     "[default: each claim's violation, or else regret]",
 )
 @flags.values("--set KEY=VALUE", "radius (1), start (0), or gradient, the largest |g| (1)")
-@flags.value("--budget N", "About how many sequences to try for each optimiser.  [default: 4096]")
+@flags.value("--budget N", "Sequences to try for each.  [default: 4096]")
 @flags.value("--max-period N", "Of a periodic adversary.  [default: 1000]")
 @flags.output
 def search(**given: Any) -> None:
-    """Look for the gradients that hurt an optimiser most in T rounds, by default 1e5.
+    """Find the gradients that hurt an optimiser most. T is 1e5 by default.
 
     \b
     ocosim search --opt cadam -T 1e5

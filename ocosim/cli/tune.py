@@ -14,7 +14,7 @@ from ocosim.cli import flags
 @flags.scheduler
 @flags.output
 def tune(**given: Any) -> None:
-    """Tune the step, or the options of --grid, and compare on other seeds.
+    """Tune the step, or a --grid, and compare on other seeds.
 
     \b
     ocosim tune svm --data a9a --opt amsgrad,cadam

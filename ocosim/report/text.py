@@ -1,6 +1,8 @@
 """A label is text, but for what it gives as TeX between dollar signs."""
 
 import re
+import warnings
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -37,11 +39,16 @@ def _is_formula(text: str) -> bool:
     """Matplotlib's parser knows mathematics alone, so no other command reaches a paper."""
     from matplotlib.mathtext import MathTextParser
 
-    try:
+    with suppress(ValueError):
         MathTextParser("path").parse(text)
-    except ValueError:
-        return False
-    return not _UNCHECKED.search(text)
+        if not _UNCHECKED.search(text):
+            return True
+    warnings.warn(
+        f"{text} is shown as text, since Matplotlib cannot read it as mathematics. Write every "
+        r"brace, as in $\frac{1}{2}$, and no macro of your own; or write \$ for a dollar sign.",
+        stacklevel=1,
+    )
+    return False
 
 
 def _translated(text: str, table: dict[str, str]) -> str:

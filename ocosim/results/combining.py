@@ -130,6 +130,7 @@ def combined(records: list[Record]) -> Record:
     records = [_with_own_inputs(k, each) for k, each in enumerate(records)]
     parts = [part for k, each in enumerate(records) for part in _parts(k, each)]
     titles, names, labels = _named(parts)
+    of_all = set.intersection(*(set(each.findings.notes) for each in records))
     for source, record in enumerate(records):
         own = [(p.asked.name, k) for k, p in enumerate(parts) if p.source == source]
         new_labels = {(name, old): new for name, k in own for old, new in labels[k].items()}
@@ -137,7 +138,9 @@ def combined(records: list[Record]) -> Record:
         shared = {old for (_, old), new in new_labels.items() if new != old}
         shared |= {name for name, k in own if titles[k] != name}
         notes = [
-            f"Result {source + 1}: {note}" if any(name in note for name in shared) else note
+            f"Result {source + 1}: {note}"
+            if note not in of_all and any(name in note for name in shared)
+            else note
             for note in record.findings.notes
         ]
         record = dataclasses.replace(record, findings=replace(record.findings, notes=notes))

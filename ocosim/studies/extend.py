@@ -87,6 +87,11 @@ class Source:
         if any("rounds" in each.grid for each in experiments):
             raise UsageError("The horizon is an axis of this grid. Sweep again with a longer one.")
         before = [horizon(each, None) for each in experiments]
+        if "combined" in self.provenance and len(set(before)) > 1:
+            raise UsageError(
+                "This result combines runs of several horizons, which its names state. "
+                "Extend each source, and combine those."
+            )
         asked = [horizon(replace(each, rounds=rounds), t) for each, t in zip(experiments, before)]
         if self.is_finished and (asked == before or max(asked) < max(before)):
             raise UsageError(
@@ -169,6 +174,8 @@ class _Extension:
             )
         if replay:
             self.how.append(f"Playing {name} again from round 1.")
+            if any(map(self._has_new_data, runs)):
+                self.notes.append(f"The data of {name} has changed since the shorter run.")
             return replace(longer, legs=[])
 
         places = furthest(self.source.work.saved, keys, runs)
@@ -230,17 +237,20 @@ class _Extension:
             who = ", ".join(labels[why])
             yield f"On {self.old.name}, {who} had to start again from round 1: {why}."
 
+    def _has_new_data(self, run: Run) -> bool:
+        hashes = {each["sha256"] for each in self.source.provenance.get("data", ())}
+        return any(each.sha256 not in hashes for each in run.problem.inputs)
+
     def _change(self, label: str, run: Run, then: dict[str, Any], now: dict[str, Any]) -> str:
         if names := self.followers.get(label):
             values = ", ".join(f"{name} = {run.options[name]:g}" for name in names)
             return f"a default follows the horizon, and now {values}"
         if run.problem.feedback.points and "exploration" not in run.problem.common:
             return "its exploration follows the horizon" * (self.rounds != self.before)
-        hashes = {each["sha256"] for each in then.get("data", ())}
-        if any(each.sha256 not in hashes for each in run.problem.inputs):
+        if self._has_new_data(run):
             return "the data has changed"
         if "code" not in then:
-            return "the ocosim that made this result kept no state"
+            return "this result kept no state, as it is combined or from an earlier ocosim"
         for name in now["user_code"].keys() & {run.optimizer.name, run.problem.name}:
             if then["user_code"].get(name) != now["user_code"][name]:
                 return f"the code of {name} has changed"
