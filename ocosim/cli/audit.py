@@ -7,7 +7,9 @@ from ocosim.cli import flags
 
 @click.command()
 @flags.problem
-@click.option("--rivals/--no-rivals", default=True, help="Run C-Adam's two forms and AMSGrad together.")
+@click.option(
+    "--rivals/--no-rivals", default=True, help="Run C-Adam's two forms and AMSGrad together."
+)
 @flags.curves
 @flags.output
 def audit(**given: Any) -> None:
