@@ -76,6 +76,16 @@ def test_three_legs_equal_one_run_under_any_packing(problem, here, starts):
     assert_same(ocosim.load("2").extend(LEGS[2]), plain)
 
 
+@pytest.mark.slow
+def test_a_state_passes_from_one_driver_to_another(here):
+    """Short runs in a few dimensions are played one by one, and long ones side by side."""
+    how = {"seeds": 5, "set": {"dimension": 7}}
+    first = ocosim.run("random-sign", "cadam", rounds=LEGS[0], **how)
+    first.extend(100_003, replay=False).save("a", plot=False)
+    assert ocosim.load("a").scenario.experiments[0].legs == [(LEGS[0], LEGS[0])]
+    assert_is_one_long_run("a", ocosim.run("random-sign", "cadam", rounds=100_003, **how))
+
+
 def test_a_long_run_goes_on_unasked_and_its_ranges_cover_every_round(command, starts):
     assert command("run reddi --opt cadam -T 1.01e8 --no-plot --out a").code == 0
     before = {path.name: path.read_bytes() for path in Path("a").iterdir()}

@@ -240,7 +240,7 @@ class _Extension:
         if any(each.sha256 not in hashes for each in run.problem.inputs):
             return "the data has changed"
         if "code" not in then:
-            return "the ocosim that made this result kept no state"
+            return "this result kept no state, as it is combined or from an earlier ocosim"
         for name in now["user_code"].keys() & {run.optimizer.name, run.problem.name}:
             if then["user_code"].get(name) != now["user_code"][name]:
                 return f"the code of {name} has changed"
