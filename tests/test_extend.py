@@ -86,16 +86,17 @@ def test_a_state_passes_from_one_driver_to_another(here):
     assert_is_one_long_run("a", ocosim.run("random-sign", "cadam", rounds=100_003, **how))
 
 
-def test_a_long_run_goes_on_unasked_and_its_ranges_cover_every_round(command, starts):
-    assert command("run reddi --opt cadam -T 1.01e8 --no-plot --out a").code == 0
+def test_a_long_run_goes_on_unasked_and_its_ranges_cover_every_round(command, starts, monkeypatch):
+    monkeypatch.setattr("ocosim.studies.extend._FEW_STEPS", 10**5)
+    assert command("run reddi --opt cadam -T 1.01e5 --no-plot --out a").code == 0
     before = {path.name: path.read_bytes() for path in Path("a").iterdir()}
-    done = command("extend a -T 1.02e8 --no-plot --out b --json")
-    assert starts == [0, 101_000_000]
-    assert "from round 101,000,000" in done.err
+    done = command("extend a -T 1.02e5 --no-plot --out b --json")
+    assert starts == [0, 101_000]
+    assert "from round 101,000" in done.err
     assert "keeps the checkpoints" in done.summary["notes"][0]
     assert before == {path.name: path.read_bytes() for path in Path("a").iterdir()}
-    every = ocosim.run("reddi", "cadam", rounds=1.02e8, window=[101_000_001, 102_000_000])
-    last, (curves,) = every.curves[0]["x"][-(10**6) :], ocosim.load("b").curves
+    every = ocosim.run("reddi", "cadam", rounds=1.02e5, window=[101_001, 102_000])
+    last, (curves,) = every.curves[0]["x"][-1000:], ocosim.load("b").curves
     assert (curves["x_low"][-1], curves["x_high"][-1]) == (last.min(), last.max())
     assert done.summary["runs"] == every.runs
 

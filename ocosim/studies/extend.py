@@ -227,7 +227,7 @@ class _Extension:
             why = obstacles[index] or self._change(label, resolved.runs[index], then, now)
             labels.setdefault(why, []).append(label)
         for why in filter(None, labels):
-            who = ", ".join(labels[why])
+            who = " and ".join(labels[why])
             yield f"On {self.old.name}, {who} had to start again from round 1: {why}."
 
     def _change(self, label: str, run: Run, then: dict[str, Any], now: dict[str, Any]) -> str:
