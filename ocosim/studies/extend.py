@@ -227,7 +227,7 @@ class _Extension:
             why = obstacles[index] or self._change(label, resolved.runs[index], then, now)
             labels.setdefault(why, []).append(label)
         for why in filter(None, labels):
-            who = ", ".join(labels[why])
+            who = " and ".join(labels[why])
             yield f"On {self.old.name}, {who} had to start again from round 1: {why}."
 
     def _change(self, label: str, run: Run, then: dict[str, Any], now: dict[str, Any]) -> str:
@@ -240,7 +240,7 @@ class _Extension:
         if any(each.sha256 not in hashes for each in run.problem.inputs):
             return "the data has changed"
         if "code" not in then:
-            return "the ocosim that made this result kept no state"
+            return "this result kept no state, as it is combined or from an earlier ocosim"
         for name in now["user_code"].keys() & {run.optimizer.name, run.problem.name}:
             if then["user_code"].get(name) != now["user_code"][name]:
                 return f"the code of {name} has changed"
