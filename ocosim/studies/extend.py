@@ -234,7 +234,7 @@ class _Extension:
             why = obstacles[index] or self._change(label, resolved.runs[index], then, now)
             labels.setdefault(why, []).append(label)
         for why in filter(None, labels):
-            who = ", ".join(labels[why])
+            who = " and ".join(labels[why])
             yield f"On {self.old.name}, {who} had to start again from round 1: {why}."
 
     def _has_new_data(self, run: Run) -> bool:
