@@ -14,7 +14,7 @@ def test_the_front_door_shows_its_settings_numbers_and_files(command):
     done = command("run reddi --opt cadam")
     (folder,) = Path("results/runs").iterdir()
     assert done.code == 0
-    for text in ("198,019", "alpha=0.5", "[transcribed]", "cadam-ema is the other", str(folder)):
+    for text in ("198,019", "alpha=0.5", "[transcribed]", "read in two ways", str(folder)):
         assert text in done.out
     assert done.out.index("198,019") < done.out.index("alpha=0.5")
     figures = {"regret", "average-regret", "iterate", "learning-rate", "cases"}

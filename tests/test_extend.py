@@ -281,14 +281,14 @@ def interrupt(monkeypatch):
 
 
 def test_an_interrupted_run_resumes_by_the_same_command_or_by_extend(command, interrupt, starts):
-    study = "run reddi-stochastic --opt cadam --seeds 128 -T 1e4 --threads 1 --no-plot"
+    study = "run reddi-stochastic --opt cadam --seeds 288 -T 1e4 --threads 1 --no-plot"
     assert "To resume, repeat the command with --out a" in command(f"{study} --out a").out
     for words, out in (("extend a --no-plot", "b"), (study, "a")):
         starts.clear()
         assert command(f"{words} --out {out}").code == 0
-        assert len(starts) == 64
+        assert len(starts) == 144
         assert not {"cells.log", "unfinished"} & {path.name for path in Path(out).iterdir()}
-    plain = ocosim.run("reddi-stochastic", "cadam", seeds=128, rounds=1e4)
+    plain = ocosim.run("reddi-stochastic", "cadam", seeds=288, rounds=1e4)
     assert_same(ocosim.load("a"), plain)
     assert_same(ocosim.load("b"), plain)
 

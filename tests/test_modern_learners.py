@@ -144,7 +144,7 @@ def test_its_published_wealth(data, wealth, data_dir):
 @pytest.mark.slow
 def test_a_kernel_for_one_size_gives_the_same_bits(name, monkeypatch):
     usual, _ = played(name)
-    monkeypatch.setattr(vectors, "_WORTH_A_KERNEL", 1)
+    monkeypatch.setattr(vectors, "WORTH_A_KERNEL", 1)
     assert (played(name)[0] == usual).all()
 
 

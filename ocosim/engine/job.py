@@ -231,7 +231,7 @@ def make_jobs(runs: list[Run], threads: int, skip: frozenset[int] = frozenset())
         plan = Plan(setup, [runs[index] for index in indices])
         most, width = plan.driver.runs_at_once, plan.driver.layout.width
         # A job's fixed cost would show in short runs, so those get more lanes.
-        if most > 1 and setup.recording.rounds <= 10**6:
+        if most > 1 and setup.recording.rounds <= 200_000:
             most *= 4 if setup.recording.curves else 8
         count = padded(-(-len(indices) // most), threads if len(groups) < threads else 1)
         size = padded(-(-len(indices) // count), width) if most > 1 else 1

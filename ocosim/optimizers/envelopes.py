@@ -94,6 +94,7 @@ def _rule(update: Function, floor: Callable[[Values], float] = lambda options: 0
 
 
 _CADAM = "Kumari et al. 2026, arXiv 2605.29273"
+_TWO_WAYS = "C-Adam's second moment can be read in two ways."
 _AUDIT = auditing_cadam(soft)
 
 OPTIMIZERS = (
@@ -115,7 +116,7 @@ OPTIMIZERS = (
         ADAM_OPTIONS,
         bounds=(CASE_FREE_BOUND, SHARP_CADAM),
         check=check_feedback,
-        note="cadam is the reading of C-Adam that feeds e back into v; cadam-ema is the other.",
+        note=f"{_TWO_WAYS} cadam averages from its running top; cadam-ema is the other.",
         **_AUDIT,
     ),
     Optimizer(
@@ -126,7 +127,7 @@ OPTIMIZERS = (
         _rule(cadam_ema),
         ADAM_OPTIONS,
         bounds=(CASE_FREE_BOUND, SHARP_CADAM_EMA),
-        note="cadam-ema is the reading of C-Adam that keeps Adam's v; cadam is the other.",
+        note=f"{_TWO_WAYS} cadam-ema keeps Adam's average; cadam is the other.",
         **_AUDIT,
     ),
     Optimizer(
