@@ -69,7 +69,9 @@ def optimizers():
     yield _limit()
     for name in RULES:
         problem = ("kink",) if name == "pegasos" else ()
-        ours, peers = alone(name, *problem), _peers(name, _ALONE)
-        yield race(f"{name}, one trajectory", ours, peers, size(1e7), 1000, repeats=2)
-        ours, peers = seeds(name, *problem), _peers(name, _SIDE_BY_SIDE[:1])
-        yield race(f"{name}, 1,024 seeds", ours, peers, size(1e5), 200, repeats=2)
+        # At its default power the envelope is C-Adam.
+        asked = "envelope:power=1.5" if name == "envelope" else name
+        ours, peers = alone(asked, *problem), _peers(name, _ALONE)
+        yield race(f"{name}, one trajectory", ours, peers, size(2e7), 1000, repeats=2)
+        ours, peers = seeds(asked, *problem), _peers(name, _SIDE_BY_SIDE[:1])
+        yield race(f"{name}, 1,024 seeds", ours, peers, size(3e5), 200, repeats=2)

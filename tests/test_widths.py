@@ -74,8 +74,13 @@ def test_coordinates_in_lanes_give_the_vector_drivers_bits(monkeypatch):
     np.testing.assert_equal(list(lanes.curves), list(vectors.curves))
 
 
-def test_a_run_in_passes_and_one_that_shares_its_bias_correction_agree():
+def test_a_correction_that_is_shared_or_has_run_down_changes_no_bit():
     def first(**how):
-        return ocosim.run("reddi-stochastic", "radam", rounds=1500, **how).runs[0]
+        rule = "radam:beta1=0.5,beta2=0.8"
+        return ocosim.run("reddi-stochastic", rule, rounds=5000, **how)
 
-    assert first() == first(seeds=3)
+    alone = first(record=["beta2_power"])
+    assert alone.curves[0]["beta2_power"][-1] == 0
+    # Given the whole vector, a rule keeps dividing by 1 - 0.
+    whole = ocosim.run("reddi-stochastic", "radam:beta1=0.5,beta2=0.8,clip_norm=1e9", rounds=5000)
+    assert alone.runs[0]["x"] == first(seeds=3).runs[0]["x"] == whole.runs[0]["x"]

@@ -34,7 +34,7 @@ def _corrected(g, s, o, t):
     return _momentum(g, s, o), _step(o, t) / (1 - s.b1) / (sqrt(v) + o.eps)
 
 
-def _raise_envelope(g, s, o, t, excess, offered=None):
+def _raise_envelope(g, s, o, t, excess, offered=None, power=1):
     """Count the case, then raise e: softly towards `offered`, or without it to v."""
     rose = where(excess > 0, 1.0, 0.0)
     s.rises, s.switches, s.rose = s.rises + rose, s.switches + abs(rose - s.rose), rose
@@ -44,7 +44,7 @@ def _raise_envelope(g, s, o, t, excess, offered=None):
         if offered is None:
             e = larger(s.e, s.v)
         else:
-            e = where(excess > 0, s.e + excess * (excess / offered), s.e)
+            e = where(excess > 0, s.e + excess * (excess / offered) ** power, s.e)
         return e, o.alpha * lax.rsqrt(e + o.eps)
 
     if o.skip_holds:  # as ocosim does: no divide and no root unless some lane rises
@@ -101,6 +101,11 @@ def cadam_ema(g, s, o, t):
 def cadam_v2(g, s, o, t):
     excess = larger((1 - o.beta2) * (g * g - s.e), o.eps0 - s.e)
     return _raise_envelope(g, s, o, t, excess, larger(_average(s.e, g * g, o.beta2), o.eps0))
+
+
+def envelope(g, s, o, t):
+    excess = (1 - o.beta2) * (g * g - s.e)
+    return _raise_envelope(g, s, o, t, excess, _average(s.e, g * g, o.beta2), o.power)
 
 
 def sc_adagrad(g, s, o, t):
@@ -172,6 +177,6 @@ RULES = {
     for rule in (
         *(ogd, pegasos, constant, adagrad, rmsprop, adam, adamnc, amsgrad, cadam, cadam_ema),
         *(cadam_v2, sc_adagrad, sc_rmsprop, sadam, wsadam, adamw, nadam, radam, yogi, adabound),
-        adopt,
+        *(adopt, envelope),
     )
-} | {"envelope": cadam}  # as it is at its defaults, which spares the twin a pow
+}

@@ -36,7 +36,11 @@ def allocating(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def optimised_early(function: Callable[P, R]) -> Callable[P, R]:
-    """Optimise a part before it is inlined too. Its lanes must be vectors to become registers."""
+    """Optimise a part before it is inlined too.
+
+    Its lanes must be vectors before they can become registers, and only then is a loop dropped if
+    nothing reads what it writes.
+    """
     function.early = True  # type: ignore[attr-defined]
     return function
 

@@ -15,6 +15,7 @@ from ocosim.optimizers.bounds import Bound
 OUTPUTS = ("last", "uniform", "weighted", "suffix", "polynomial")
 UNWRAPPED = {"decay": 1.0, "beta1_power": 0.0, "beta2_power": 0.0, "offer_power": 0.0}
 """Numbers in a rule's `o` that `wrappers` sets anew in each round, and their values without one."""
+UNWRAPPED["run_down"] = 0.0  # The engine may set it once a rule's clockwork is all 0.
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,7 @@ class Rule:
     has_lr: bool = True
     """False where the direction is the whole move. Its lr of 1 is then never reported."""
     clockwork: tuple[str, ...] = ()
-    """The state that follows from t and the options other than the step, whatever the losses."""
-    reads_x: bool = True
-    """If not, one run's steps are worked out for many rounds at once. That pays for slow ones."""
+    """Powers in the state. They follow from t and the options but the step, and run down to 0."""
 
     @property
     def named(self) -> Function:

@@ -139,7 +139,7 @@ OPTIMIZERS = (
         "bias-corrected adam along b1 m + (1-b1) g",
         "Dozat 2016; his code, with eps outside the root as in optax",
         "published",
-        Rule(nadam, MOMENTS, reads_x=False),
+        Rule(nadam, MOMENTS),
         _OUTSIDE
         | {
             "bias_correction": Option(
@@ -155,7 +155,7 @@ OPTIMIZERS = (
         "bias-corrected adam times the rectifier r_t; plain momentum until rho_t > threshold",
         "Liu et al. 2020; their code, with its early momentum steps on, as in torch",
         "published",
-        with_correction(Rule(radam, MOMENTS, reads_x=False), "torch"),
+        with_correction(Rule(radam, MOMENTS), "torch"),
         ALPHA
         | BETA1
         | BETA2
@@ -188,7 +188,7 @@ OPTIMIZERS = (
         "final_alpha/sqrt(t) [1 - 1/(gamma t + 1), 1 + 1/(gamma t)]",
         "Luo et al. 2019; their code",
         "published",
-        Rule(adabound, MOMENTS, reads_x=False),
+        Rule(adabound, MOMENTS),
         _OUTSIDE
         | correction_option("step")
         | {

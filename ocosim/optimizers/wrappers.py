@@ -59,7 +59,8 @@ def with_beta1_schedule(rule: Rule, schedule: str) -> Rule:
 
 
 def _powers(kept: State, o: Any, t: float) -> Any:
-    powers = kept[0] * o.beta1, kept[1] * o.beta2
+    # Told that they are 0, the compiler drops each division by 1 - power.
+    powers = (0.0, 0.0) if o.run_down else (kept[0] * o.beta1, kept[1] * o.beta2)
     return powers, powers
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ocosim.core.interfaces import NEVER, Array, Function, State
 from ocosim.core.monitoring import Case, Monitor, Play, Rate, Step
 from ocosim.engine.drivers.base import Driver, rule_fields
-from ocosim.jit.access import InTurn, Stack, access
+from ocosim.jit.access import Amend, InTurn, Stack, access
 from ocosim.jit.primitives import lowest, tally
 from ocosim.optimizers.base import Rule
 
@@ -82,12 +82,9 @@ class Decider(NamedTuple):
 
     decide: Function
     hold: Function
-    """The same, for when no envelope rises. Both then need `o.inv_sqrt_t` to be given as 1."""
+    """The same for less work, where no envelope rises or the rule's clockwork has run down."""
     rises: Function
-    """`rises(cell, g, x, o, t)` changes nothing."""
-    remember: Function
-    recall: Function
-    """The halves of `decide` for one run: its state, and later its decision, from the journal."""
+    """`rises(cell, g, x, o, t)` says that `hold` will not do, and changes nothing."""
 
 
 def _plain_move(lr: float, direction: float) -> float:
@@ -100,9 +97,12 @@ def _careful_move(lr: float, direction: float) -> float:
 
 
 def decider(driver: Driver, rule: Rule, steady: bool = False) -> Decider:
-    """If `steady`, it keeps lr sqrt(t) from the last rise, so that a hold takes no root."""
+    """If `steady`, it keeps lr sqrt(t) from the last rise, so that a hold takes no root.
+
+    It then needs `o.inv_sqrt_t` to be given as 1.
+    """
     update, named, layout = rule.update, rule.named, driver.layout
-    (load, store), (read_state, write_state) = (
+    (load, store), (_, write_state) = (
         layout.access(rule_fields(rule.state)),
         _state_access(rule),
     )
@@ -121,22 +121,19 @@ def decider(driver: Driver, rule: Rule, steady: bool = False) -> Decider:
         write_state(cell.journal, cell.entry, state)
         return move
 
-    def remember(cell: Cell, g: float, x: float, o: Any, t: float) -> None:
-        before = load(cell.tiles, cell.at)
-        if cell.entry == 1:
-            write_state(cell.journal, 0, before)
-        state = update(g, x, named(before), o, t)[2]
-        store(cell.tiles, cell.at, state)
-        write_state(cell.journal, cell.entry, state)
+    load_clockwork, _ = layout.access(rule_fields(dict.fromkeys(rule.clockwork, 0)))
+    amend = Amend(("run_down",))
 
-    def recall(cell: Cell, g: float, x: float, o: Any, t: float) -> None:
-        before = named(read_state(cell.journal, cell.entry - 1))
-        direction, lr, _, excess, envelope = update(g, x, before, o, t) + no_envelope
-        decision = move_of(lr * 1.0, direction), direction, lr, excess, envelope
-        _write_decision(cell.journal, cell.entry, decision)
+    def run_down(cell: Cell, g: float, x: float, o: Any, pace: float, t: float) -> float:
+        return decide(cell, g, x, amend(o, (1.0,)), pace, t)
+
+    def is_running(cell: Cell, g: float, x: float, o: Any, t: float) -> bool:
+        return sum(load_clockwork(cell.tiles, cell.at)) != 0
 
     if not (steady and rule.envelope):
-        return Decider(decide, decide, lambda cell, g, x, o, t: True, remember, recall)
+        if rule.clockwork:
+            return Decider(decide, run_down, is_running)
+        return Decider(decide, decide, lambda cell, g, x, o, t: True)
     load_envelope, store_envelope = layout.access(rule_fields({rule.envelope.name: 0}))
 
     def hold(cell: Cell, g: float, x: float, o: Any, pace: float, t: float) -> float:
@@ -152,7 +149,7 @@ def decider(driver: Driver, rule: Rule, steady: bool = False) -> Decider:
     def rises(cell: Cell, g: float, x: float, o: Any, t: float) -> bool:
         return update(g, x, named(load(cell.tiles, cell.at)), o, t)[3] > 0
 
-    return Decider(decide, hold, rises, remember, recall)
+    return Decider(decide, hold, rises)
 
 
 def _noters(driver: Driver, monitor: Monitor) -> list[Function]:

@@ -13,18 +13,17 @@ once. A tile of runs is two vectors wide, so that each fills the other's waits. 
                  before
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ocosim.core.draws import position, uniform
-from ocosim.core.interfaces import Columns, Function
+from ocosim.core.interfaces import Array, Columns, Function
 from ocosim.core.monitoring import Gradient, Monitor, Round, WatchedPoint, WatchedRate
 from ocosim.domains import clip
 from ocosim.engine.drivers import journal
 from ocosim.engine.drivers.base import OF_RUNS, Driver, aligned, rule_fields
-from ocosim.engine.drivers.journal import Cell, read_loss, read_move, write_loss
+from ocosim.engine.drivers.journal import Cell, read_loss, write_loss
 from ocosim.engine.drivers.layout import BLOCK, Memory, padded
 from ocosim.engine.drivers.reviews import reviewer
 from ocosim.engine.drivers.stretches import (
@@ -40,7 +39,7 @@ from ocosim.engine.drivers.stretches import (
     write_noise,
     write_x,
 )
-from ocosim.jit import vector_width
+from ocosim.jit import optimised_early, vector_width
 from ocosim.jit.access import Across, Copy, InTurn, Load, access
 from ocosim.jit.primitives import rarely
 from ocosim.monitors.runs import Run, Setup
@@ -52,10 +51,7 @@ _JOURNAL_ENTRIES = 512
 _WORTH_A_KERNEL = 10**6
 """Rounds, from which runs that fit in one vector get a kernel that narrow."""
 _LAST_COLUMNS = journal.RATE, journal.ENVELOPE
-_read_last, (_read_g, _write_g) = (
-    Load(_LAST_COLUMNS, "journal"),
-    access([journal.GRADIENT], "journal"),
-)
+_read_last = Load(_LAST_COLUMNS, "journal")
 
 
 class _Loop(NamedTuple):
@@ -121,12 +117,9 @@ class Lanes(Driver):
         memory = Memory(state, numbers, len(x), len(x), self.problem.matrix.values)
         return self._started(memory, x, constants, np.arange(len(x)))
 
-    def _learner(self, rule: Rule) -> list[_Loop]:
+    def _learner(self, rule: Rule) -> _Loop:
         width, across = self.layout.width, Across(self.layout.width)
         steady = "gain" in self.layout.row
-        oblivious = self.problem.is_linear and not self.problem.adaptive
-        if width == 1 and oblivious and not rule.reads_x:
-            return self._learner_in_passes(rule)
         decider, loss = journal.decider(self, rule, steady), journal.cell_loss(self)
         optimizer_numbers, problem_numbers = self.optimizer_numbers, self.problem_numbers
         # Told that the lanes agree on these, LLVM works out what follows from them once.
@@ -171,50 +164,8 @@ class Lanes(Driver):
                 across(hold, both)
             return False
 
-        return [
-            _Loop(
-                [one_round],
-                [*rule_fields(rule.state), *self.problem.state.initial, *["gain"] * steady],
-            )
-        ]
-
-    def _learner_in_passes(self, rule: Rule) -> list[_Loop]:
-        """Where neither gradient nor rule depends on x, a vector of rounds shares each root.
-
-        The first pass needs only the rule's state, and the second only its step. From each, LLVM
-        drops the rest.
-        """
-        decider, loss = journal.decider(self, rule), journal.cell_loss(self)
-        optimizer_numbers, problem_numbers = self.optimizer_numbers, self.problem_numbers
-        remember, recall = decider.remember, decider.recall
-        radius, nowhere = self.layout.constant_loader(["problem.radius"]), math.nan
-
-        def gather(lane: int, turn: Turn) -> bool:
-            t, inverse, inverse_root, entry = turn.clock
-            p = problem_numbers(turn.constants, 0, (inverse, inverse_root))
-            (noise,) = read_noise(turn.journal, turn.entry)
-            _, g = loss(turn.state, 0, nowhere, p, t, noise, entry)
-            _write_g(turn.journal, turn.entry, (g,))
-            o = optimizer_numbers(turn.constants, 0, (inverse, inverse_root))
-            remember(Cell(turn.state, 0, turn.journal, turn.entry, True), g, nowhere, o, t)
-            return False
-
-        def decide(lane: int, turn: Turn) -> bool:
-            (t, inverse, inverse_root, _), (g,) = turn.clock, _read_g(turn.journal, turn.entry)
-            o = optimizer_numbers(turn.constants, 0, (inverse, inverse_root))
-            recall(Cell(turn.state, 0, turn.journal, turn.entry, True), g, nowhere, o, t)
-            return False
-
-        def move(lane: int, turn: Turn) -> bool:
-            (x,), (g,) = get_x(turn.x, 0), _read_g(turn.journal, turn.entry)
-            write_loss(turn.journal, turn.entry, (g * x, g, x))
-            x = clip(x - read_move(turn.journal, turn.entry)[0], radius(turn.constants, 0)[0])
-            set_x(turn.x, 0, (x,))
-            write_x(turn.journal, turn.entry + 1, (x,))
-            return False
-
-        fields = [*rule_fields(rule.state), *self.problem.state.initial]
-        return [_Loop([gather], fields), _Loop([decide], []), _Loop([move], [])]
+        fields = [*rule_fields(rule.state), *self.problem.state.initial, *["gain"] * steady]
+        return _Loop([one_round], fields)
 
     def _monitoring(self, monitors: list[Monitor]) -> _Loop:
         width, book = self.layout.width, journal.bookkeeper(self, monitors)
@@ -238,13 +189,12 @@ class Lanes(Driver):
         return _Loop([tell], fields, width)
 
     def _loops(self, rule: Rule, monitors: list[Monitor]) -> Function:
-        loops, alone = self._learner(rule), self.layout.width == 1
-        last = len(loops) - 1
+        loops, alone = [self._learner(rule)], self.layout.width == 1
         for group in _groups(monitors, self.layout.width):
-            loop, learner = self._monitoring(group), loops[last]
+            loop, learner = self._monitoring(group), loops[0]
             # One run's x is a chain of waits, which monitors that go round by round can fill.
             if alone and group[0].ordered and not group[0].notes and len(learner.stages) == 1:
-                loops[last] = _Loop(learner.stages + loop.stages, learner.fields + loop.fields)
+                loops[0] = _Loop(learner.stages + loop.stages, learner.fields + loop.fields)
             else:
                 loops.append(loop)
         return InTurn(tuple(looped(stages, fields, self.layout, n) for stages, fields, n in loops))
@@ -275,6 +225,11 @@ class Lanes(Driver):
             write_noise(journal, entry + lane, (uniform(key(constants, lane)[0], n),))
             return False
 
+        @optimised_early
+        def draw_all(constants: Array, journal: Any, done: int, count: int) -> None:
+            for j in range(count):
+                across(draw, (constants, journal, (j + 1) * width, (done + j) * d + 1))
+
         def play_tile(
             memory: Memory, k: int, journal: Any, clock: Any, done: int, first: int, count: int
         ) -> None:
@@ -282,8 +237,7 @@ class Lanes(Driver):
             constants = memory.constants[k * constants_size :]
             open_last(journal, 0, state, tile)
             open_x(journal, width, state, k * width)
-            for j in range(count):
-                across(draw, (constants, journal, (j + 1) * width, (done + first + j) * d + 1))
+            draw_all(constants, journal, done + first, count)
             clear(journal)
             loops(Stretch(state, tile, constants, journal, clock, first, count))
             review(state, tile, journal, width, count, float(done + first + 1), 0)

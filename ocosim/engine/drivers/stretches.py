@@ -41,6 +41,7 @@ class Turn(NamedTuple):
     clock: tuple[float, ...]
 
 
+@optimised_early
 def tabulate(clock: Any, done: int, count: int, table: Array, by_series: bool) -> None:
     """Tabulate t, 1/t, 1/sqrt(t) and the table's entry for a block of rounds."""
     times, inverse, inverse_root, entries = clock
