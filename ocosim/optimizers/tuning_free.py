@@ -41,8 +41,9 @@ def prepare_dog(s: Any, start: Array, options: Values) -> None:
 
 def prodigy(x: Array, g: Array, value: float, s: Any, o: Any, t: float) -> None:
     d, beta3 = s.distance[0], math.sqrt(o.beta2)
-    s.powers[0], s.powers[1] = s.powers[0] * o.beta1, s.powers[1] * o.beta2
-    lr = o.alpha * d * math.sqrt(1 - s.powers[1]) / (1 - s.powers[0])
+    # Each is 1 - beta^t. The power itself would stick at a subnormal, which is slow.
+    s.mass[0], s.mass[1] = average(s.mass[0], 1.0, o.beta1), average(s.mass[1], 1.0, o.beta2)
+    lr = o.alpha * d * math.sqrt(s.mass[1]) / s.mass[0]
     weight = lr * d / o.first_distance
     for i in range(len(x)):
         s.m[i] = average(s.m[i], d * g[i], o.beta1)
@@ -58,7 +59,7 @@ def prodigy(x: Array, g: Array, value: float, s: Any, o: Any, t: float) -> None:
 
 
 def prepare_prodigy(s: Any, start: Array, options: Values) -> None:
-    s.start[:], s.distance[0], s.powers[:] = start, options["first_distance"], 1
+    s.start[:], s.distance[0] = start, options["first_distance"]
 
 
 def _average_and_query(x: Array, s: Any, o: Any) -> None:
@@ -137,7 +138,7 @@ OPTIMIZERS = (
         "transcribed",
         Learner(
             prodigy,
-            _arrays("start offset m v total sizes", "distance gain") | {"powers": 2},
+            _arrays("start offset m v total sizes", "distance gain") | {"mass": 2},
             prepare_prodigy,
         ),
         _FACTOR | BETA1 | _BETA2 | _FIRST | _EPS,

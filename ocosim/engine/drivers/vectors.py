@@ -141,14 +141,15 @@ class Vectors(Driver):
     def _output_keeper(self) -> Function:
         """A learner's own output goes among the fields, where snapshots find it."""
         if "own_output" not in self.fields():
-            return lambda memory, s: None
+            return lambda memory: None
         size, (_, store) = self.layout.tile_size, self.layout.access(["own_output"], selects=False)
 
         own = "s.output" if self.setup.choices["output"] == "own" else "s.bandit_own"
         entry = written(f"lambda s, i: viewed({own}, ({own}.size,))[i]", viewed=viewed)
+        named = self._named()
 
-        def keep_output(memory: Memory, s: Any) -> None:
-            d = memory.own.dimension
+        def keep_output(memory: Memory) -> None:
+            d, s = memory.own.dimension, named(*memory.own.arrays)
             for first in range(0, d, TILE):
                 tile = memory.first_tile + first // TILE * size
                 for k in range(min(TILE, d - first)):
@@ -160,7 +161,7 @@ class Vectors(Driver):
         size, reserve_journal = self.layout.tile_size, journal.journal_reserver(self, TILE)
         step = on_domain(learner.step, self.problem.domain)
         book, (clear, review) = journal.bookkeeper(self, self.monitors), reviewer(self, 1, False)
-        named, keep_output = self._named(), self._output_keeper()
+        named = self._named()
         (tell_norm,), booked = self.recorders(Norm), any(m.record is Play for m in self.monitors)
 
         def learn_unbooked(
@@ -168,7 +169,6 @@ class Vectors(Driver):
         ) -> None:
             x, g = memory.state[: memory.own.dimension], memory.own.gradient[: memory.own.dimension]
             step(x, g, seen, named(*memory.own.arrays), o, t)
-            keep_output(memory, named(*memory.own.arrays))
             norm = Norm(t, value, unsoundness(x, g))
             tell_norm(memory.state, memory.first_tile, norm, memory.constants, 0)
 
@@ -209,7 +209,7 @@ class Vectors(Driver):
         optimizer_numbers, problem_numbers = self.optimizer_numbers, self.problem_numbers
         tell_round, tell_gradient, tell_point, tell_rate = self.recorders(*OF_RUNS)
         draw_rows, support = row_drawer(self), problem.domain.support
-        sized_memory = self._sizes()
+        sized_memory, keep_output = self._sizes(), self._output_keeper()
         sized = any(each.record is Gradient for each in self.monitors)
 
         def play(given: Memory, done: int, end: int) -> None:
@@ -229,5 +229,6 @@ class Vectors(Driver):
                 for k, i in enumerate(own.watched):
                     tell_point(state, at + k, WatchedPoint(state[i]), constants, 0)
                     tell_rate(state, at + k, WatchedRate(own.rates[i]), constants, 0)
+            keep_output(memory)
 
         return optimised_early(play) if self._is_sized() else play
