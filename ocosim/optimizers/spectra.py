@@ -27,7 +27,8 @@ def accumulate(squares: Array, values: Array, vectors: Array, rows: Array, t: fl
     for k in range(len(rows)):
         for i in range(len(values)):
             add_scaled(squares[i], rows[k, i], rows[k])
-    if int(t) % 256 == 1 or len(rows) > min(_MOST_ROWS, len(values) // 2 + 1):
+    is_due = int(t) % 256 == 1 or values[-1] == 0
+    if is_due or len(rows) > min(_MOST_ROWS, len(values) // 2 + 1):
         return decompose(values, vectors, squares)
     for k in range(len(rows)):
         add_outer_product(values, vectors, rows[k])

@@ -102,10 +102,7 @@ def decider(driver: Driver, rule: Rule, steady: bool = False) -> Decider:
     It then needs `o.inv_sqrt_t` to be given as 1.
     """
     update, named, layout = rule.update, rule.named, driver.layout
-    (load, store), (_, write_state) = (
-        layout.access(rule_fields(rule.state)),
-        _state_access(rule),
-    )
+    (load, store), (_, write_state) = layout.access(rule_fields(rule.state)), _state_access(rule)
     careful = driver.setup.without_eps or driver.setup.optimizer.label == "user"
     move_of = _careful_move if careful else _plain_move
     no_envelope = () if rule.envelope else (-1.0, 0.0)
