@@ -2,7 +2,7 @@
 
 In A's eigenvectors the sum is diag(poles) + z z'. Its eigenvalues are the roots of
 1 + sum z^2/(pole - root), one after each pole (Bunch, Nielsen and Sorensen 1978). The vectors are
-made from a z that has exactly the roots found, which keeps them orthogonal (Gu and Eisenstat 1994).
+made from a z that has exactly the roots found, which keeps them orthogonal (Gu and Eisenstat 1992).
 """
 
 import math
